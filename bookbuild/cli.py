@@ -16,10 +16,9 @@ from bookbuild.errors import BookError, ParameterError
 from bookbuild.parameters import PROFILES
 from bookbuild.record import Record
 from bookbuild.run.build import Build, Plan
-from bookbuild.run.console import in_ci, shown
-from bookbuild.run.execute import failed_claims
+from bookbuild.run.execute import failed_claims, in_ci
 from bookbuild.run.spec import find_source_root
-from bookbuild.run.store import Store, claim
+from bookbuild.run.store import Store, claim, shown
 from bookbuild.verify import published
 
 _HELP = """\
@@ -43,6 +42,7 @@ examples:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return 0, 1 if it failed, 2 if it was refused or 130 if interrupted."""
     options = _parse(argv)
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _run(options)
@@ -124,8 +124,7 @@ def _run(options: argparse.Namespace) -> None:
     rerun = options.command == "verify" and not options.reuse
     store = Store(root / ("verify" if rerun else "" if plan.kind == "full" else plan.kind))
     build = Build(source_root, store)
-    say = build.console.say
-    with store.locked(say):
+    with store.locked():
         if options.reuse:
             records = _last_build(build, plan)
         else:
@@ -141,7 +140,9 @@ def _run(options: argparse.Namespace) -> None:
             published.write(source_root, records, whole_book=not options.chapter)
             count = sum(len(record.figures) + len(record.tables) for record in records)
             where = shown(source_root / "published")
-            say(f"Wrote the data of {count} figures and tables, and the quoted values, to {where}")
+            print(
+                f"Wrote the data of {count} figures and tables, and the quoted values, to {where}"
+            )
         elif options.command == "pdf":
             _summarise(records, build.pdf(plan))
         else:
@@ -167,7 +168,7 @@ def _summarise(records: list[Record], result: Path) -> None:
     for label in dict.fromkeys(record.label for record in records if record.label):
         print(f"Not the published book. {label}")
     skipped = [f"{r.chapter} did not run: {r.reason}" for r in records if r.status == "skipped"]
-    print(*skipped, f"Open {shown(result)}", sep="\n", flush=True)
+    print(*skipped, f"Open {shown(result)}", sep="\n")
 
     problems = [failed_claims(record) for record in ran if record.status == "failed-checks"]
     if problems:
@@ -192,7 +193,7 @@ def _verify(source_root: Path, records: list[Record], *, whole_book: bool) -> No
     verdicts = list(published.compare(source_root, records, whole_book=whole_book))
     width = max((len(verdict.id) for verdict in verdicts), default=0)
     for verdict in verdicts:
-        print(f"{verdict.status:8}{verdict.id:{width}}  {verdict.detail}", flush=True)
+        print(f"{verdict.status:8}{verdict.id:{width}}  {verdict.detail}")
     if wrong := sum(verdict.status != "ok" for verdict in verdicts):
         raise BookError(f"{wrong} of {len(verdicts)} results do not match the published values.")
     print(f"\nResults that match the published values: {len(verdicts)} of {len(verdicts)}.")
@@ -206,7 +207,7 @@ def _lab(source_root: Path, store: Store, plan: Plan) -> None:
         if (record := build.current(spec, settings))
     }
     for path in lab.prepare(source_root, [spec for spec, _ in plan.runs], values):
-        print(f"Keeping your {shown(path)}. Delete it to get a fresh copy.", flush=True)
+        print(f"Keeping your {shown(path)}. Delete it to get a fresh copy.")
     command = [sys.executable, "-m", "jupyterlab", f"{plan.chapters[0]}.ipynb"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in a container
         command.append("--allow-root")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import nbformat
@@ -12,9 +12,8 @@ from bookbuild.errors import BookError
 from bookbuild.parameters import Settings, unknown_name
 from bookbuild.record import Kind, Record
 from bookbuild.run import execute, notebooks, provenance
-from bookbuild.run.console import Console, shown
 from bookbuild.run.spec import Spec, chapter_paths
-from bookbuild.run.store import Store, swap, write_atomically
+from bookbuild.run.store import Store, shown, swap, write_atomically
 from bookbuild.verify import published
 
 
@@ -57,7 +56,6 @@ class Build:
 
     source_root: Path
     store: Store
-    console: Console = field(default_factory=Console)
 
     def current(self, spec: Spec, settings: Settings) -> Record | None:
         """The stored result, if a new run would have the same inputs."""
@@ -73,16 +71,12 @@ class Build:
         tasks = []
         for spec, settings in plan.runs:
             if not force and self._reuse(spec, settings, commit):
-                self.console.say(f"{spec.name}: up to date")
+                print(f"{spec.name}: up to date")
                 continue
             last = self.store.load(spec.name)
             cost = seconds.get(spec.name) or (last.seconds if last else 60.0)
             tasks.append(execute.Task(spec, settings, provenance.run_key(spec, settings), cost))
-        fresh: dict[str, Record] = {}
-        if tasks:
-            fresh = execute.run(
-                tasks, self.store, self.console, commit=commit, jobs=jobs, keep_going=keep_going
-            )
+        fresh = execute.run(tasks, self.store, commit=commit, jobs=jobs, keep_going=keep_going)
         runs = self.store.root / "runs"
         records = [fresh.get(name) or Record.load(runs / name) for name in plan.chapters]
         _check_ids(records)
@@ -97,10 +91,10 @@ class Build:
         current = pdf.exists() and typeset.exists() and typeset.read_text() == _pdf_stamp(key, pdf)
         key += " with the PDF" * current
         if not force and stamp.exists() and stamp.read_text() == self._stamp(key):
-            return self.console.say("The pages are up to date.")
+            return print("The pages are up to date.")
         from bookbuild import render
 
-        self.console.say("Rendering the pages.")
+        print("Rendering the pages.")
         fresh = self.store.scratch() / "html"
         render.html(self.source_root, records, fresh, label, pdf if current else None)
         swap(fresh, self.store.html)
@@ -111,7 +105,7 @@ class Build:
         from bookbuild import render
 
         records, label = self._contents(plan)
-        self.console.say("Typesetting the PDF.")
+        print("Typesetting the PDF.")
         fresh = self.store.scratch() / "book.pdf"
         key = provenance.render_key(self.source_root, records, label)
         render.pdf(self.source_root, records, fresh, label)
@@ -143,7 +137,7 @@ class Build:
         records = [record for record in stored.values() if record]
         _check_ids(records)
         if earlier := [r.chapter for r in records if r.chapter not in plan.chapters]:
-            self.console.say(f"Shown as they were last run: {', '.join(earlier)}")
+            print(f"Shown as they were last run: {', '.join(earlier)}")
         labels = {
             "full": "",
             "quick": "This is a quick run at small sizes, not the published book.",

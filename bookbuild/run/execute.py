@@ -14,14 +14,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import nbformat
+from tqdm import tqdm
 
 from bookbuild.errors import BookError
 from bookbuild.parameters import Settings
 from bookbuild.record import Record
 from bookbuild.run import notebooks, provenance
-from bookbuild.run.console import Console, in_ci, shown
 from bookbuild.run.spec import Spec, code_cells
-from bookbuild.run.store import Store
+from bookbuild.run.store import Store, shown
+
+_HEARTBEAT = 30.0  # seconds between progress lines in a log
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ def share(cost: float, total: float, jobs: int, free: int, last: bool) -> int:
     return free if last else min(free, max(1, int(jobs * cost / total)))
 
 
+def in_ci() -> bool:
+    """Whether this is continuous integration, where a warning or a skipped chapter is an error."""
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+
 def failed_claims(record: Record) -> str:
     """The claims that a run does not support, in words."""
     lines = [
@@ -50,49 +57,46 @@ def failed_claims(record: Record) -> str:
 
 
 def run(
-    tasks: list[Task],
-    store: Store,
-    console: Console,
-    *,
-    commit: str | None,
-    jobs: int,
-    keep_going: bool,
+    tasks: list[Task], store: Store, *, commit: str | None, jobs: int, keep_going: bool
 ) -> dict[str, Record]:
     """Run the tasks, longest first, on ``jobs`` cores. Each is stored as soon as it succeeds."""
-    # On a new machine this builds the font cache, about which a kernel would warn.
-    import matplotlib.font_manager  # noqa: F401
-
     waiting = sorted(tasks, key=lambda task: -task.cost)
     total = sum(task.cost for task in tasks)
     running: list[_Process] = []
     errors: list[str] = []
     records: dict[str, Record] = {}
+    # A line that a terminal redraws in place. It is disabled in a log.
+    line = tqdm(bar_format="{desc}", file=sys.stdout, leave=False, dynamic_ncols=True, disable=None)
+    logged = time.monotonic()
     try:
         while waiting or running:
             while waiting and (free := jobs - sum(process.cores for process in running)):
                 task = waiting.pop(0)
                 cores = share(task.cost, total, jobs, free, last=not waiting)
                 running.append(_Process(task, store.scratch(), cores))
-                console.say(f"{task.spec.name}: running")
+                tqdm.write(f"{task.spec.name}: running")
             time.sleep(0.2)
             for process in [p for p in running if p.finished()]:
                 running.remove(process)
                 done = f"[{len(tasks) - len(waiting) - len(running)}/{len(tasks)}]"
                 try:
-                    record = process.collect(store, console, commit)
+                    record = process.collect(store, commit)
                 except BookError as error:
                     errors.append(str(error))
-                    console.say(f"{process.task.spec.name}: FAILED {done}")
+                    tqdm.write(f"{process.task.spec.name}: FAILED {done}")
                 else:
                     records[record.chapter] = record
                     verdict = "did not run" if record.status == "skipped" else "done"
-                    console.say(f"{record.chapter}: {verdict} after {process.age():.0f} s {done}")
+                    tqdm.write(f"{record.chapter}: {verdict} after {process.age():.0f} s {done}")
             if errors and not keep_going:
                 break
-            if running:
-                console.progress("  " + " | ".join(process.status() for process in running))
+            status = "  " + " | ".join(process.status() for process in running)
+            line.set_description_str(status)
+            if running and line.disable and time.monotonic() - logged > _HEARTBEAT:
+                print(status)
+                logged = time.monotonic()
     finally:
-        console.clear()
+        line.close()
         for process in running:
             process.stop()
     if errors:
@@ -111,6 +115,9 @@ class _Process:
     """A worker that is running one chapter."""
 
     def __init__(self, task: Task, folder: Path, cores: int) -> None:
+        # On a new machine this builds the font cache, about which a kernel would warn.
+        import matplotlib.font_manager  # noqa: F401
+
         self.task, self.folder, self.cores = task, folder, cores
         settings = task.settings
         given = {"profile": "quick"} if settings.values["profile"] == "quick" else {}
@@ -146,12 +153,12 @@ class _Process:
                 text += f", replicate {counts[-1]}"
         return text
 
-    def collect(self, store: Store, console: Console, commit: str | None) -> Record:
+    def collect(self, store: Store, commit: str | None) -> Record:
         """Store the run and return its record, or set it aside and raise."""
         self.stop()
         name, folder = self.task.spec.name, self.folder / "run"
         try:
-            record = self._record(console)
+            record = self._record()
         except BookError as error:
             kept = shown(store.set_aside(name, folder))
             raise BookError(f"{error}\n\nWhat this run wrote is in {kept}") from None
@@ -168,7 +175,7 @@ class _Process:
             store.keep(record)
         return record
 
-    def _record(self, console: Console) -> Record:
+    def _record(self) -> Record:
         name, folder = self.task.spec.name, self.folder / "run"
         if self._popen.returncode:
             where = f"in code cell {cell}" if (cell := self._cell()) else "before the first cell"
@@ -187,7 +194,7 @@ class _Process:
             message = f"{name} wrote to stderr:\n{textwrap.indent(warnings, '  ')}"
             if in_ci():
                 raise BookError(message)
-            console.say(message)
+            tqdm.write(message)
         notebooks.stage(self.task.spec, executed, record)
         return record
 

@@ -6,7 +6,7 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -42,14 +42,14 @@ class Store:
         self.html = root / "html"
 
     @contextmanager
-    def locked(self, say: Callable[[str], None]) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """Wait for any other build, and clear up after one that was killed."""
         self.root.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.root / ".lock")
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
-            say("Another build is using this folder; waiting for it to finish.")
+            print("Another build is using this folder; waiting for it to finish.")
             lock.acquire()
         try:
             patterns = ("html.previous", "runs/*.previous", "failed/*.previous")
@@ -142,3 +142,8 @@ def _settle(aside: Path) -> None:
         shutil.rmtree(aside, ignore_errors=True)
     elif aside.exists():
         aside.rename(aside.with_suffix(""))
+
+
+def shown(path: Path) -> Path:
+    """The path as the reader would type it."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

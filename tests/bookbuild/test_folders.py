@@ -34,7 +34,7 @@ def test_a_swap_that_fails_half_way_keeps_the_old_folder(tmp_path):
 
 def test_a_swap_that_was_killed_half_way_is_undone(tmp_path):
     folder_with(tmp_path / "html.previous", "old")
-    with store.Store(tmp_path).locked(print):
+    with store.Store(tmp_path).locked():
         assert (tmp_path / "html" / "page").read_text() == "old"
 
 
