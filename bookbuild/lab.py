@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import copy
-import hashlib
 import json
 from pathlib import Path
 
 import nbformat
 
+from bookbuild.files import sha256, write_atomically, write_json
 from bookbuild.run.spec import Spec, chapter_paths, find_source_root, pin_defaults
-from bookbuild.run.store import write_atomically
 from bookbuild.verify import published
 
 
@@ -29,20 +27,16 @@ def prepare(source_root: Path, specs: list[Spec], values: dict[str, dict[str, st
     kept = []
     for spec in specs:
         path = folder / f"{spec.name}.ipynb"
-        if path.exists() and _digest(path) != written.get(path.name):
+        if path.exists() and sha256(path) != written.get(path.name):
             kept.append(path)
             continue
         quoted = everywhere | values.get(spec.name, {})
-        notebook = plain_notebook(copy.deepcopy(spec.notebook), source_root, quoted)
+        notebook = plain_notebook(spec.notebook, source_root, quoted)
         pin_defaults(notebook)
         write_atomically(path, (nbformat.writes(notebook) + "\n").encode())
-        written[path.name] = _digest(path)
-        write_atomically(ledger, json.dumps(written).encode())
+        written[path.name] = sha256(path)
+        write_json(ledger, written)
     return kept
-
-
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 if __name__ == "__main__":  # for a JupyterLab that something else starts, as Binder does

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from bookbuild.files import write_json
+
 FORMAT = 2
 OUTPUT_VARIABLE = "BOOKBUILD_OUTPUT"  # names the folder, in the environment of a build's kernel
 
@@ -79,6 +81,7 @@ class Record:
     commit: str | None = None  # ends in "-dirty" if there were uncommitted changes
     versions: dict[str, str] = field(default_factory=dict)
     key: str = ""  # a digest of everything that the run depended on
+    checksum: str = ""  # a digest of the files that it made
     seconds: float = 0.0  # the time it took, times the cores it had
     folder: Path = Path()  # where the files are; not stored
 
@@ -91,10 +94,7 @@ class Record:
         """Write ``record.json`` into the run's folder."""
         fields = {"format": FORMAT, **asdict(self)}
         del fields["folder"]
-        text = json.dumps(fields, indent=1, ensure_ascii=False)
-        partial = self.folder / ".record.partial"
-        partial.write_text(text + "\n", encoding="utf-8")
-        partial.replace(self.folder / "record.json")
+        write_json(self.folder / "record.json", fields)
 
     @classmethod
     def load(cls, folder: Path) -> Record:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bookbuild.errors import FigureError
+from bookbuild.files import write_atomically
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
@@ -83,8 +84,6 @@ def library() -> str:
 
 def library_file(folder: Path) -> Path:
     """`library` as a file in ``folder``, which keeps it for the next build."""
-    from bookbuild.run.store import write_atomically
-
     path = folder / f"vega-{metadata.version('vl-convert-python')}.js"
     if not (path.exists() and path.read_bytes().endswith(b"\n})();\n")):
         write_atomically(path, library().encode())

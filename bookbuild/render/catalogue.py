@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from bookbuild.files import write_json
 from bookbuild.identity import Site
 from bookbuild.record import Figure, Record, Table
 from bookbuild.render import bibtex as entries
@@ -79,9 +79,8 @@ def publish(site: Site, records: Iterable[Record], folder: Path) -> None:
             about = {"title": figure.title, "result": figure.result, "alt": figure.alt}
             page = permalink(record, figure)
             figures.append(_index_entry(record, figure, names, **about, page=page))
-    for name, index in (("index.json", figures), ("tables.json", tables)):
-        text = json.dumps(index, indent=1, ensure_ascii=False)
-        (folder / name).write_text(text + "\n", encoding="utf-8")
+    write_json(folder / "index.json", figures)
+    write_json(folder / "tables.json", tables)
 
 
 def _index_entry(

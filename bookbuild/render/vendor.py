@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
-import os
 import shutil
 import subprocess
-import tarfile
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+
+from bookbuild.files import sha256
+
+_OPTIONS = ["--ignore-scripts", "--no-audit", "--silent", "--fetch-retries=0", "--prefer-offline"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Unavailable(RuntimeError):
 def fetch(script: Script, cache: Path) -> Path:
     """Return the script, beside its licence in a folder under `cache`, asking npm if need be."""
     file = cache / script.package / PurePosixPath(script.member).name
-    if file.is_file() and _digest(file.read_bytes()) == script.sha256:
+    if file.is_file() and sha256(file) == script.sha256:
         return file
     npm = shutil.which("npm")
     if npm is None:
@@ -51,28 +52,13 @@ def fetch(script: Script, cache: Path) -> Path:
     file.parent.mkdir(parents=True, exist_ok=True)
     release = f"{script.package}@{script.version}"
     with tempfile.TemporaryDirectory(dir=cache) as scratch:
-        command = [npm, "pack", release, "--silent", "--fetch-retries=0", "--prefer-offline"]
+        package = Path(scratch, "node_modules", script.package)
+        command = [npm, "install", release, "--prefix", scratch, *_OPTIONS]
         try:
-            subprocess.run(command, cwd=scratch, check=True, capture_output=True, timeout=60)
-            (archive,) = Path(scratch).glob("*.tgz")
-            with tarfile.open(archive) as tar:
-                code, licence = _read(tar, script.member), _read(tar, "LICENSE")
-        except (subprocess.SubprocessError, OSError, KeyError, ValueError, tarfile.TarError) as e:
-            raise Unavailable(f"`npm pack {release}` failed") from e
-        if _digest(code) != script.sha256:
-            raise Unavailable(f"{file.name} from npm has the wrong checksum")
-        for name, content in (("LICENSE", licence), (file.name, code)):
-            (Path(scratch) / name).write_bytes(content)
-            os.replace(Path(scratch) / name, file.with_name(name))
-    return file
-
-
-def _digest(code: bytes) -> str:
-    return hashlib.sha256(code).hexdigest()
-
-
-def _read(tar: tarfile.TarFile, name: str) -> bytes:
-    member = tar.extractfile(f"package/{name}")
-    if member is None:
-        raise KeyError(name)
-    return member.read()
+            subprocess.run(command, check=True, capture_output=True, timeout=60)
+            if sha256(package / script.member) != script.sha256:
+                raise Unavailable(f"{file.name} from npm has the wrong checksum")
+            (package / "LICENSE").replace(file.with_name("LICENSE"))
+            return (package / script.member).replace(file)
+        except (subprocess.SubprocessError, OSError) as error:
+            raise Unavailable(f"`npm install {release}` failed") from error

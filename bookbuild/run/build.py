@@ -9,11 +9,12 @@ from pathlib import Path
 import nbformat
 
 from bookbuild.errors import BookError
+from bookbuild.files import listing, write_atomically
 from bookbuild.parameters import Settings, unknown_name
 from bookbuild.record import Kind, Record
 from bookbuild.run import execute, notebooks, provenance
 from bookbuild.run.spec import Spec, chapter_paths
-from bookbuild.run.store import Store, shown, swap, write_atomically
+from bookbuild.run.store import Store, shown, swap
 from bookbuild.verify import published
 
 
@@ -86,11 +87,10 @@ class Build:
         """Render every stored chapter, and put the result in the place of the last book."""
         records, label = self._contents(plan)
         key = provenance.render_key(self.source_root, records, label)
-        stamp, pdf = self.store.root / ".rendered", self.store.root / "book.pdf"
-        typeset = self.store.root / ".typeset"
-        current = pdf.exists() and typeset.exists() and typeset.read_text() == _pdf_stamp(key, pdf)
+        pdf = self.store.root / "book.pdf"
+        current = _is_stamped(pdf, key)  # or the site does not offer it
         key += " with the PDF" * current
-        if not force and stamp.exists() and stamp.read_text() == self._stamp(key):
+        if not force and _is_stamped(self.store.html, key):
             return print("The pages are up to date.")
         from bookbuild import render
 
@@ -98,7 +98,7 @@ class Build:
         fresh = self.store.scratch() / "html"
         render.html(self.source_root, records, fresh, label, pdf if current else None)
         swap(fresh, self.store.html)
-        write_atomically(stamp, self._stamp(key).encode())
+        _stamp(self.store.html, key)
 
     def pdf(self, plan: Plan) -> Path:
         """Typeset every stored chapter, and return the file."""
@@ -109,12 +109,8 @@ class Build:
         fresh = self.store.scratch() / "book.pdf"
         key = provenance.render_key(self.source_root, records, label)
         render.pdf(self.source_root, records, fresh, label)
-        write_atomically(self.store.root / ".typeset", _pdf_stamp(key, fresh).encode())
-        return fresh.replace(self.store.root / "book.pdf")
-
-    def _stamp(self, key: str) -> str:
-        """The listing shows whether something else, such as Jupyter Book, wrote to the pages."""
-        return f"{key} {provenance.listing(self.store.html)}"
+        _stamp(pdf := fresh.replace(self.store.root / "book.pdf"), key)
+        return pdf
 
     def _reuse(self, spec: Spec, settings: Settings, commit: str | None) -> bool:
         """Bring a current result up to date with the chapter's text; False if there is none."""
@@ -146,9 +142,15 @@ class Build:
         return records, labels[plan.kind]
 
 
-def _pdf_stamp(key: str, pdf: Path) -> str:
-    """The site offers a PDF only if it is whole, and of the same sources and runs."""
-    return f"{key} {provenance.listing(pdf)}"
+def _stamp(made: Path, key: str) -> None:
+    """Note the sources and runs that the pages or the PDF were made of."""
+    write_atomically(made.with_name(f".{made.name}.stamp"), f"{key} {listing(made)}".encode())
+
+
+def _is_stamped(made: Path, key: str) -> bool:
+    """The listing shows whether something else, such as Jupyter Book, has written there since."""
+    stamp = made.with_name(f".{made.name}.stamp")
+    return stamp.exists() and stamp.read_text() == f"{key} {listing(made)}"
 
 
 def _check_ids(records: list[Record]) -> None:

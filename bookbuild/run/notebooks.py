@@ -8,9 +8,9 @@ import re
 import nbformat
 from nbformat import NotebookNode
 
+from bookbuild.files import write_atomically
 from bookbuild.record import Record
 from bookbuild.run.spec import Spec, code_cells
-from bookbuild.run.store import write_atomically
 
 
 def failure(executed: NotebookNode) -> str | None:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib.metadata
-import json
 import os
 import platform
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bookbuild.files import contents, digest, is_source
 from bookbuild.parameters import Settings
 from bookbuild.record import Record
 from bookbuild.run import imports
@@ -45,17 +44,17 @@ def run_key(spec: Spec, settings: Settings) -> str:
             if isinstance(item, str) and spec.schema.limit(name) is None:
                 path = os.path.expanduser(item)
                 if os.path.exists(path):
-                    inputs[item] = _contents(Path(path))
+                    inputs[item] = contents(Path(path))
     code = [cell.source for cell in code_cells(spec.notebook)]
     modules = imports.closure([*code, "import bookbuild.run.worker"])
     packages = [path.parent for path in modules.values() if path.name == "__init__.py"]
-    return _digest(
+    return digest(
         code,
         settings.values,
         inputs,
-        {name: _contents(path) for name, path in modules.items()},
-        {file.name: _contents(file) for folder in packages for file in folder.glob("*.npz")},
-        _contents(_PACKAGE / "figure" / "static"),
+        {name: contents(path) for name, path in modules.items()},
+        {file.name: contents(file) for folder in packages for file in folder.glob("*.npz")},
+        contents(_PACKAGE / "figure" / "static"),
         _environment(),
     )
 
@@ -64,27 +63,17 @@ def render_key(source_root: Path, records: Iterable[Record], label: str) -> str:
     """A digest of everything that the renderer reads."""
     names = ("chapters", "docs", "tests", "benchmarks", "published")  # the site offers its source
     folders = [source_root / name for name in (*names, "_static", "_templates")]
-    top_level = sorted(p for p in source_root.iterdir() if p.is_file() and _is_source(p.name))
-    return _digest(
+    top_level = sorted(p for p in source_root.iterdir() if p.is_file() and is_source(p.name))
+    return digest(
+        [contents(path) for path in (*folders, *top_level, *map(imports.folder, imports.PACKAGES))],
         [
-            _contents(path)
-            for path in (*folders, *top_level, *map(imports.folder, imports.PACKAGES))
-        ],
-        [
-            (asdict(r) | {"seconds": 0, "folder": ""}, _contents(r.folder, but="record.json"))
+            (asdict(r) | {"seconds": 0, "folder": ""}, contents(r.folder, but=["record.json"]))
             for r in records
         ],
         label,
         _environment(),
         shutil.which("npm") is not None,
         {name: value for name, value in os.environ.items() if name.startswith("BOOK_")},
-    )
-
-
-def listing(folder: Path) -> str:
-    """A digest of the names, sizes and times of the files in a folder."""
-    return _digest(
-        [(p.relative_to(folder), p.stat()[6], p.stat().st_mtime_ns) for p in _files(folder)]
     )
 
 
@@ -131,31 +120,3 @@ def _installed() -> dict[str, str]:
 
 def _environment() -> list[Any]:
     return [platform.python_version(), platform.system(), platform.machine(), _installed()]
-
-
-def _is_source(name: str) -> bool:
-    return not (name.startswith(".") or name == "__pycache__" or name.endswith((".log", "~")))
-
-
-def _files(path: Path) -> Iterator[Path]:
-    if path.is_file():
-        yield path
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = sorted(filter(_is_source, subfolders))
-        files = (Path(folder, name) for name in sorted(filter(_is_source, names)))
-        yield from filter(Path.is_file, files)
-
-
-def _contents(path: Path, but: str = "") -> str:
-    """A digest of a file, or of the files in a folder, which does not depend on where it is."""
-    digests = []
-    for file in _files(path):
-        if file.name != but:
-            with file.open("rb") as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()
-            digests.append((file.relative_to(path).as_posix(), digest))
-    return _digest(digests)
-
-
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()

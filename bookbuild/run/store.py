@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import shutil
 import tempfile
@@ -13,10 +12,11 @@ from pathlib import Path
 import filelock
 
 from bookbuild.errors import BookError
+from bookbuild.files import contents, write_atomically
 from bookbuild.record import Record
 
 _MARKER = ".bookbuild"
-_CHECKSUMS = "checksums.json"
+_REWRITTEN = ("record.json", "notebook.ipynb")  # by later builds, so not part of a run's checksum
 _OWNED = ("html", "executed", "runs", "failed", "quick", "custom", "verify", "book.pdf", ".work")
 
 
@@ -74,15 +74,15 @@ class Store:
         try:
             record = Record.load(folder)
             json.loads(record.notebook.read_bytes())
-            intact = json.loads((folder / _CHECKSUMS).read_bytes()) == _checksums(record)
+            intact = record.checksum == contents(folder, but=_REWRITTEN)
         except (OSError, ValueError, TypeError, KeyError):
             return None
         return record if intact else None
 
     def keep(self, record: Record) -> None:
         """Make a finished run the chapter's result."""
+        record.checksum = contents(record.folder, but=_REWRITTEN)
         record.save()
-        (record.folder / _CHECKSUMS).write_text(json.dumps(_checksums(record)), encoding="utf-8")
         target = self.root / "runs" / record.chapter
         swap(record.folder, target)
         record.folder = target
@@ -99,26 +99,6 @@ class Store:
         target = self.root / "failed" / chapter
         swap(folder, target)
         return target
-
-
-def _checksums(record: Record) -> dict[str, str]:
-    """Of the run's files, but for the record and the notebook, which later builds rewrite."""
-    others = (_CHECKSUMS, "record.json", record.notebook.name)
-    return {
-        path.name: hashlib.sha256(path.read_bytes()).hexdigest()
-        for path in record.folder.iterdir()
-        if path.is_file() and path.name not in others and not path.name.startswith(".")
-    }
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Give a file new contents in one step, or leave it untouched if it has them."""
-    if path.is_file() and path.read_bytes() == content:
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
 
 
 def swap(new: Path, target: Path) -> None:

@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from bookbuild.errors import BookError
+from bookbuild.files import write_atomically
 from bookbuild.record import Figure, Record, Table
-from bookbuild.run.store import write_atomically
 from bookbuild.verify import tolerance
 
 FORMAT = 1
