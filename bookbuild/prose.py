@@ -37,6 +37,11 @@ def quoted(text: str) -> list[str]:
     return [match["name"] for match in QUOTE.finditer(text)]
 
 
+def verbatim(text: str) -> str:
+    """Text that Markdown will leave as it is."""
+    return "".join("\\" + c if c in "\\`*_[]<>$#|{}:&" else c for c in " ".join(text.split()))
+
+
 def say(text: str) -> None:
     """Show a paragraph, and show it anew whenever a cell sets one of its values."""
     from IPython.display import display

@@ -8,16 +8,15 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-import nbformat
 from nbformat import NotebookNode, v4
 
 from bookbuild import prose
 from bookbuild.identity import Site
 from bookbuild.record import Record
-from bookbuild.render import catalogue, notebooks, places, sources
+from bookbuild.render import catalogue, places, sources
 from bookbuild.render.kinds import FOLDED, label_for
 from bookbuild.render.references import Citations
-from bookbuild.run.spec import pin_defaults
+from bookbuild.run.spec import pin_defaults, tagged, tags, with_parameters
 from bookbuild.text import literal
 
 _BOX = re.compile(
@@ -54,26 +53,28 @@ def plain_notebook(
         text = _CITE.sub(lambda m: citations.cite(m["keys"], textual=m["style"] == "t"), text)
         return _BOX.sub(_box, links.rewrite(text))
 
-    cells = [_markdown("about-this-notebook", _preface(Site.load(source_root), alone))]
+    cells = [
+        v4.new_markdown_cell(_preface(Site.load(source_root), alone), id="about-this-notebook")
+    ]
     for cell in copy.deepcopy(notebook.cells):
-        tags = notebooks.tags(cell)
-        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+        cell.metadata = {"tags": tags(cell)} if tags(cell) else {}
         if cell.cell_type == "markdown":
             cells += _text_cells(cell, plain, values)
         elif cell.cell_type != "code":
             cells.append(cell)
-        elif "injected-parameters" not in tags:
+        elif "injected-parameters" not in tags(cell):
             cell.outputs, cell.execution_count = [], None
-            if "hide-input" in tags and "parameters" not in tags:
-                cell.metadata.update(copy.deepcopy(_FOLDED_CELL))
+            if "hide-input" in tags(cell) and "parameters" not in tags(cell):
+                cell.metadata.update(_FOLDED_CELL)
             if anchors := places.figure_anchors(cell.source):
                 above = next(c for c in reversed(cells) if c.cell_type == "markdown")
                 above.source += f"\n\n{_anchors(anchors)}"
             cells.append(cell)
 
     if works := citations.references():
-        cells.append(_markdown("references", "## References\n\n- " + "\n- ".join(works)))
-    return v4.new_notebook(cells=cells, metadata=copy.deepcopy(_METADATA))
+        text = "## References\n\n- " + "\n- ".join(works)
+        cells.append(v4.new_markdown_cell(text, id="references"))
+    return v4.new_notebook(cells=cells, metadata=_METADATA)
 
 
 def for_page(
@@ -94,9 +95,8 @@ def for_page(
     if record and record.label:
         given = {name: record.parameters[name] for name in [*record.changed, "profile"]}
         notebook.cells[0].source += f"\n\n**Not the published run.** {literal(record.label)}"
-        for cell in notebook.cells:
-            if "parameters" in notebooks.tags(cell):
-                cell.source = notebooks.with_parameters(cell.source, given)
+        for cell in tagged(notebook, "parameters"):
+            cell.source = with_parameters(cell.source, given)
     return notebook
 
 
@@ -135,11 +135,7 @@ def _following(text: str, values: Mapping[str, str]) -> NotebookNode:
     code = f"# Text that follows your run\nfrom bookbuild.prose import say\n\nsay({written})"
     filled = prose.with_values(text, lambda name: values.get(name, prose.PENDING))
     output = v4.new_output("display_data", {"text/markdown": filled})
-    return v4.new_code_cell(code, outputs=[output], metadata=copy.deepcopy(_FOLDED_CELL))
-
-
-def _markdown(id: str, text: str) -> NotebookNode:
-    return v4.new_markdown_cell(text, id=id)
+    return v4.new_code_cell(code, outputs=[output], metadata=_FOLDED_CELL)
 
 
 def _anchors(ids: list[str]) -> str:

@@ -24,6 +24,7 @@ from sphinxcontrib.bibtex.plugin import register_plugin as register_bibtex_plugi
 from sphinxcontrib.bibtex.style.referencing import BracketStyle
 from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
 
+from bookbuild.prose import with_values
 from bookbuild.record import Record
 from bookbuild.render import (
     api,
@@ -31,10 +32,8 @@ from bookbuild.render import (
     catalogue,
     directives,
     download,
-    folds,
     latex,
     links,
-    notebooks,
     numbering,
     page,
     references,
@@ -43,6 +42,7 @@ from bookbuild.render import (
     vendor,
 )
 from bookbuild.render.runs import Runs
+from bookbuild.run.spec import title
 from bookbuild.verify import published
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     for group, name in _PYBTEX_PLUGINS:  # or pybtex searches every installed package at each use
         register_plugin(f"pybtex.{group}", name, find_plugin(f"pybtex.{group}", name), force=True)
     register_bibtex_plugin("sphinxcontrib.bibtex.style.referencing", "book", _CitationStyle)
-    for module in (api, boxes, directives, folds, latex, links, numbering, search, statements):
+    for module in (api, boxes, directives, latex, links, numbering, search, statements):
         module.setup(app)
     for name in ("book.css", "print.css"):
         app.add_css_file(name)
@@ -137,12 +137,12 @@ def _read(app: Sphinx, docname: str, source: list[str]) -> None:
         notebook = nbformat.reads(source[0], as_version=4)
         source[0] = nbformat.writes(_chapter_page(app, chapter[1], notebook))
     elif docname.startswith("chapters/"):
-        source[0] = notebooks.with_values(source[0], lambda name: _value(app, name))
+        source[0] = with_values(source[0], lambda name: _value(app, name))
 
 
 def _chapter_page(app: Sphinx, chapter: str, source: nbformat.NotebookNode) -> Any:
     runs = Runs.of(app.env)
-    runs.titles[chapter] = notebooks.title(source)
+    runs.titles[chapter] = title(source)
     if not runs.staged:
         runs.records[chapter] = _execute(app, chapter)
     record = runs.records.get(chapter)

@@ -15,15 +15,10 @@ from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util import texescape
 
 from bookbuild.render.boxes import box
+from bookbuild.render.page import FOLDED
 from bookbuild.render.tree import ancestors
 
 _STYLE = Path(__file__).parent / "static" / "bookstyle.sty"
-_FOLDED = {
-    "input": ["cell_code_source"],
-    "output": ["cell_code_output"],
-    "input+output": ["cell_code_source", "cell_code_output"],
-    "all": ["cell_code_source", "cell_code_output"],
-}
 _LINE = 100  # characters across the page, in the type of a table
 
 
@@ -88,16 +83,18 @@ class PrintLayout(SphinxPostTransform):
                 caption += nodes.raw("", rf"\bookid{{{figure['figure_id']}}}", format="latex")
 
     def _drop_screen_parts(self) -> None:
-        """Folded code goes, and the gallery becomes a list of figures."""
+        """Folded code goes, unless it solves an exercise, and the gallery becomes a list of figures."""
         for folded_table in list(self.document.findall(box)):
             if "screen-only" in folded_table["classes"]:
                 note = nodes.emphasis("", "The HTML book has the full table here, and its data.")
                 folded_table.replace_self(nodes.paragraph("", "", note))
         for node in list(self.document.findall(nodes.container)):
-            parent = node.parent
-            folded = node.get("nb_element") in _FOLDED.get(parent.get("hide_mode"), ())
-            picture = "book-card-picture" in node["classes"]
-            if folded or (picture and "book-thumbnail" in parent["classes"]):
+            parent, classes = node.parent, node["classes"]
+            folded = f"tag_{FOLDED}" in classes and "tag_solution" not in classes
+            mode, output = parent.get("hide_mode"), node.get("nb_element") == "cell_code_output"
+            hidden = mode == "all" or (mode == "output" and output)  # by MyST-NB's own tags
+            thumbnail = "book-card-picture" in classes and "book-thumbnail" in parent["classes"]
+            if folded or hidden or thumbnail:
                 parent.remove(node)
 
     def _number_chapters(self) -> None:

@@ -9,8 +9,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from bookbuild.files import write_atomically
+from bookbuild.prose import verbatim
 from bookbuild.record import Record
-from bookbuild.run.spec import Spec, code_cells
+from bookbuild.run.spec import Spec, code_cells, tagged, title
 
 
 def failure(executed: NotebookNode) -> str | None:
@@ -45,26 +46,15 @@ def stage(spec: Spec, executed: NotebookNode, record: Record) -> None:
     notebook = copy.deepcopy(spec.notebook)
     notebook.metadata["language_info"] = executed.metadata.get("language_info", {"name": "python"})
     if record.status == "skipped":
-        notebook.cells = _notice(spec, record.reason)
+        box = f"This chapter did not run\n:class: warning\n{verbatim(record.reason)}"
+        text = f"# {title(notebook)}\n\n:::{{admonition}} {box}\n:::"
+        notebook.cells = [nbformat.v4.new_markdown_cell(text, id="did-not-run")]
     else:
         cells = code_cells(notebook)
         for cell, ran in zip(cells, code_cells(executed), strict=True):
             cell.outputs, cell.execution_count = ran.outputs, ran.execution_count
-        for injected in _tagged(executed, "injected-parameters"):
+        for injected in tagged(executed, "injected-parameters"):
             injected.update(id="injected-parameters", metadata={"tags": ["injected-parameters"]})
-            after = notebook.cells.index(_tagged(notebook, "parameters")[0]) + 1
+            after = notebook.cells.index(tagged(notebook, "parameters")[0]) + 1
             notebook.cells.insert(after, injected)
     write_atomically(record.notebook, (nbformat.writes(notebook) + "\n").encode())
-
-
-def _tagged(notebook: NotebookNode, tag: str) -> list[NotebookNode]:
-    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
-
-
-def _notice(spec: Spec, reason: str) -> list[NotebookNode]:
-    text = "\n".join(cell.source for cell in spec.notebook.cells if cell.cell_type == "markdown")
-    title = re.search(r"^# .*", text, re.MULTILINE)
-    reason = re.sub(r"([\\`*_$<>\[\]{}])", r"\\\1", " ".join(reason.split()))
-    box = f":::{{admonition}} This chapter did not run\n:class: warning\n{reason}\n:::"
-    heading = title[0] if title else f"# {spec.name}"
-    return [nbformat.v4.new_markdown_cell(f"{heading}\n\n{box}", id="did-not-run")]

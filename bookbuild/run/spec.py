@@ -6,8 +6,9 @@ import ast
 import difflib
 import io
 import pprint
+import re
 import tokenize
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,13 +85,26 @@ def chapter_paths(source_root: Path, wanted: Sequence[str] = ()) -> list[Path]:
     return sorted(chosen) or paths
 
 
+def title(notebook: NotebookNode) -> str:
+    """The text of the first heading."""
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and (found := re.search(r"^# (.+)", cell.source, re.M)):
+            return found[1].strip()
+    return "Untitled"
+
+
+def tags(cell: NotebookNode) -> list[str]:
+    return cell.metadata.get("tags", [])
+
+
+def tagged(notebook: NotebookNode, tag: str) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if tag in tags(cell)]
+
+
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     """The code cells that the author wrote, without the one that papermill injects."""
-    return [
-        cell
-        for cell in notebook.cells
-        if cell.cell_type == "code" and "injected-parameters" not in cell.metadata.get("tags", [])
-    ]
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    return [cell for cell in cells if "injected-parameters" not in tags(cell)]
 
 
 def pin_defaults(notebook: NotebookNode) -> None:
@@ -99,27 +113,42 @@ def pin_defaults(notebook: NotebookNode) -> None:
     if any(keyword.arg == "published" for keyword in call.keywords):
         return
     defaults = literals(_parameters_source(notebook))
-    last: Any = [*call.args, *call.keywords][-1]
-    lines = cell.source.encode().splitlines(keepends=True)  # ast counts columns in bytes
-    end = len(b"".join(lines[: last.end_lineno - 1])) + last.end_col_offset
     text = pprint.pformat(defaults, width=80, compact=True, sort_dicts=False)
     addition = (
         ",\n    # Leave these alone: a figure made with other values or code says so.\n"
         "    published=" + text.replace("\n", "\n" + " " * 14) + ',\n    cells=""'
     )
-    source = b"".join(lines)
-    cell.source = source[:end].decode() + addition + source[end:].decode()
-    code = [c for c in code_cells(notebook) if "parameters" not in c.metadata.get("tags", [])]
+    last = [*call.args, *call.keywords][-1]
+    written = ast.get_source_segment(cell.source, last)
+    cell.source = _replaced(cell.source, last, f"{written}{addition}")
+    code = [c for c in code_cells(notebook) if "parameters" not in tags(c)]
     marks = " ".join(digest(c.source) for c in code if "import say\n" not in c.source)
     cell.source = cell.source.replace('cells=""', f'cells="{marks}"')
 
 
+def with_parameters(source: str, values: Mapping[str, Any]) -> str:
+    """A parameters cell with other values in it, and its comments where they were."""
+    for name, node in reversed(assignments(source).items()):
+        old = ast.literal_eval(node)
+        new = tuple(values.get(name, old)) if isinstance(old, tuple) else values.get(name, old)
+        if new != old:
+            simple = isinstance(new, str) and not re.search("[\"']", new)
+            source = _replaced(source, node, f'"{repr(new)[1:-1]}"' if simple else repr(new))
+    return source
+
+
+def _replaced(source: str, node: Any, text: str) -> str:
+    lines = source.encode().splitlines(keepends=True)  # the parser's columns count bytes
+    first, last = node.lineno - 1, node.end_lineno - 1
+    before, after = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
+    return b"".join([*lines[:first], before, text.encode(), after, *lines[last + 1 :]]).decode()
+
+
 def _parameters_source(notebook: NotebookNode) -> str:
-    for cell in code_cells(notebook):
-        if "parameters" in cell.metadata.get("tags", []):
-            if len(literals(cell.source)) != len(ast.parse(cell.source).body):
-                raise ValueError("the parameters cell may hold only lines like name = literal")
-            return cell.source
+    for cell in tagged(notebook, "parameters"):
+        if len(literals(cell.source)) != len(ast.parse(cell.source).body):
+            raise ValueError("the parameters cell may hold only lines like name = literal")
+        return cell.source
     raise ValueError("no cell is tagged 'parameters'")
 
 

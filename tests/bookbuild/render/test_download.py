@@ -11,10 +11,10 @@ from nbclient import NotebookClient
 
 from bookbuild import lab
 from bookbuild.errors import BookError
+from bookbuild.prose import with_values
 from bookbuild.record import Record
 from bookbuild.render.download import for_page, plain_notebook
-from bookbuild.render.notebooks import with_parameters, with_values
-from bookbuild.run.spec import Spec
+from bookbuild.run.spec import Spec, with_parameters
 from bookbuild.verify import published
 
 
