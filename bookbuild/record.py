@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -89,6 +90,15 @@ class Record:
     def notebook(self) -> Path:
         """The executed notebook."""
         return self.folder / "notebook.ipynb"
+
+    @property
+    def short_commit(self) -> str:
+        """Twelve digits of the commit, keeping any "-dirty"; empty outside a git checkout."""
+        return re.sub(r"^([0-9a-f]{12})[0-9a-f]+", r"\1", self.commit or "")
+
+    def permalink(self, figure: Figure) -> str:
+        """The figure's address within the site."""
+        return f"chapters/{self.chapter}.html#fig-{figure.id}"
 
     def save(self) -> None:
         """Write ``record.json`` into the run's folder."""

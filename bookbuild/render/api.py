@@ -8,16 +8,16 @@ from __future__ import annotations
 import ast
 import html
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.transforms.post_transforms import SphinxPostTransform
-from sphinx.util.nodes import make_refnode
+from sphinx.util.nodes import make_refnode, traverse_parent
 
-from bookbuild.render.tree import ancestors, may_link, page_of
+from bookbuild.render.tree import may_link, page_of
 
 _NAME = r'<span class="n">\w+</span>'
 _DOT = r'<span class="o">\.</span>'
@@ -51,11 +51,6 @@ def aliases(sources: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def documented(env: BuildEnvironment) -> Mapping[str, Any]:
-    """Sphinx's entry for each Python name, with its ``docname`` and ``node_id``."""
-    return env.domaindata["py"]["objects"]
-
-
 def _skip_tuple_field(app: Sphinx, what: str, name: str, member: Any, *rest: Any) -> bool | None:
     """A named tuple describes its fields under "Attributes", where Python only numbers them."""
     return (getattr(member, "__doc__", None) or "").startswith("Alias for field number") or None
@@ -67,8 +62,10 @@ def _note_imports(app: Sphinx, doctree: nodes.document) -> None:
 
 
 def _entry(env: BuildEnvironment, page: str, dotted: str) -> Any:
+    """Sphinx's entry for a Python name, with its ``docname`` and ``node_id``."""
     first, dot, rest = dotted.partition(".")
-    return documented(env).get(env.metadata[page]["aliases"].get(first, first) + dot + rest)
+    full = env.metadata[page]["aliases"].get(first, first) + dot + rest
+    return env.domaindata["py"]["objects"].get(full)
 
 
 def _link_code(
@@ -105,7 +102,7 @@ class LinkNames(SphinxPostTransform):
                 continue
             page = page_of(literal, self.env)
             entry = _entry(self.env, page, name[1]) if "." in name[1] else None
-            in_table = any(isinstance(node, nodes.row) for node in ancestors(literal))
+            in_table = any(traverse_parent(literal, nodes.row))
             if entry is None and in_table and page == self.config.book_notation:
                 entry = self._by_ending(name[1])
             if entry is not None:
@@ -115,7 +112,7 @@ class LinkNames(SphinxPostTransform):
 
     def _by_ending(self, name: str) -> Any:
         """Of the names that end so, the least nested, and then the first in the reference."""
-        entries = documented(self.env)
+        entries = self.env.domaindata["py"]["objects"]
         found = [
             full for full in entries if full.endswith(f".{name}") and not entries[full].aliased
         ]

@@ -9,7 +9,10 @@ from __future__ import annotations
 import re
 import unicodedata
 
+import latexcodec  # noqa: F401  (registers the codec)
+
 from bookbuild.identity import Site
+from bookbuild.record import Figure, Record
 
 PAPER = (
     "F. Cole, N. H. Nelsen and T. Furuya, "
@@ -51,14 +54,15 @@ def book(site: Site, version: str) -> str:
     return _entry(f"mfcore-{version}", site, fields)
 
 
-def figure(
-    site: Site, version: str, *, id: str, title: str, result: str, commit: str, page: str
-) -> str:
-    """The entry for one figure. ``page`` is its address within the site."""
-    edition = f"version {version}" + (f", commit {commit}" if commit else "")
-    about = f"{_tex(result.rstrip('.'))}; see {PAPER}"
+def figure(site: Site, record: Record, figure: Figure) -> str | None:
+    """The entry for one figure. Only the published run has one."""
+    if record.kind != "full" or record.status != "ok":
+        return None
+    id, version, page = figure.id, record.versions["mfcore"], record.permalink(figure)
+    edition = f"version {version}" + (f", commit {record.short_commit}" if record.commit else "")
+    about = f"{_tex(figure.result.rstrip('.'))}; see {PAPER}"
     fields = {
-        "title": f"{{{_tex(title.rstrip('.'))}}}",
+        "title": f"{{{_tex(figure.title.rstrip('.'))}}}",
         "howpublished": rf"Figure \texttt{{{id}}} in \emph{{{_tex(site.title)}}}, {edition}",
         "note": ". ".join([*_whereabouts(site, site.url(page)), about]),
         "url": site.url(page.partition("#")[0]) or site.repository,
@@ -93,8 +97,6 @@ def _tex(text: str) -> str:
 
 
 def _tex_character(character: str) -> str:
-    import latexcodec  # noqa: F401  (registers the codec)
-
     if character in _TEX_ESCAPES:
         return _TEX_ESCAPES[character]
     if character.isascii():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,44 +10,10 @@ from typing import Any
 from bookbuild.files import write_json
 from bookbuild.identity import Site
 from bookbuild.record import Figure, Record, Table
-from bookbuild.render import bibtex as entries
-
-__all__ = ["Site", "bibtex", "files", "permalink", "publish", "short_commit", "version"]
+from bookbuild.render import bibtex
 
 INDEX_FORMAT = 1
 _PICTURES = ("pdf", "svg", "png")
-
-
-def version(record: Record | None = None) -> str:
-    """The version of the book, which is that of mfcore."""
-    import mfcore
-
-    return (record.versions.get("mfcore") if record else None) or mfcore.__version__
-
-
-def short_commit(record: Record) -> str:
-    """Twelve digits of the commit, keeping any "-dirty"; empty outside a git checkout."""
-    return re.sub(r"^([0-9a-f]{12})[0-9a-f]+", r"\1", record.commit or "")
-
-
-def permalink(record: Record, figure: Figure) -> str:
-    """The figure's address within the site."""
-    return f"chapters/{record.chapter}.html#fig-{figure.id}"
-
-
-def bibtex(site: Site, record: Record, figure: Figure) -> str | None:
-    """The figure's BibTeX entry. Only the published run has one."""
-    if record.kind != "full" or record.status != "ok":
-        return None
-    return entries.figure(
-        site,
-        version(record),
-        id=figure.id,
-        title=figure.title,
-        result=figure.result,
-        commit=short_commit(record),
-        page=permalink(record, figure),
-    )
 
 
 def files(figure: Figure) -> dict[str, str]:
@@ -73,11 +38,11 @@ def publish(site: Site, records: Iterable[Record], folder: Path) -> None:
             names = files(figure)
             for name in names.values():
                 shutil.copy(record.folder / name, folder)
-            if entry := bibtex(site, record, figure):
+            if entry := bibtex.figure(site, record, figure):
                 names["bib"] = f"{figure.id}.bib"
                 (folder / names["bib"]).write_text(entry, encoding="utf-8")
             about = {"title": figure.title, "result": figure.result, "alt": figure.alt}
-            page = permalink(record, figure)
+            page = record.permalink(figure)
             figures.append(_index_entry(record, figure, names, **about, page=page))
     write_json(folder / "index.json", figures)
     write_json(folder / "tables.json", tables)

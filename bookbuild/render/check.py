@@ -53,11 +53,9 @@ def open_browser(program: str | None = None) -> Iterator[Browser]:
     if path is None:
         raise BookError(f"Found no {' or '.join(names)}. Install Chromium, or give --browser.")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-        try:
+        launch = playwright.chromium.launch
+        with launch(executable_path=path, args=["--disable-gpu"]) as browser:
             yield browser
-        finally:
-            browser.close()
 
 
 def pages(site: Path) -> list[Path]:

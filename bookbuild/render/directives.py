@@ -11,22 +11,32 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
-from bookbuild.figure.live import markup
+from bookbuild.figure import live
+from bookbuild.files import write_atomically
 from bookbuild.record import Figure, Record
-from bookbuild.render import catalogue, live, offers, tools
+from bookbuild.render import offers, tools
 from bookbuild.render.runs import Runs
 from bookbuild.text import spans
 
 
 def setup(app: Sphinx) -> None:
-    live.setup(app)
-    offers.setup(app)
     app.add_js_file("gallery.js", loading_method="defer")
     app.add_directive("book-figure", BookFigure)
     app.add_directive("book-table", BookTable)
     app.add_directive("chapter-tools", ChapterTools)
     app.add_directive("figure-preview", FigurePreview)
     app.add_directive("figure-gallery", FigureGallery)
+    app.connect("html-page-context", _add_chart_scripts)
+
+
+def _add_chart_scripts(app: Sphinx, page: str, *rest: object) -> None:
+    """Only to the pages that have a live figure."""
+    if app.env.metadata.get(page, {}).get("live"):
+        vega = live.library_file(Path(app.config.book_cache))
+        write_atomically(Path(app.outdir) / "_static" / "vega.js", vega.read_bytes())
+        app.add_css_file("live.css")
+        for name in ("vega.js", "live.js"):
+            app.add_js_file(name, loading_method="defer")
 
 
 class _Directive(SphinxDirective):
@@ -45,8 +55,9 @@ class _Directive(SphinxDirective):
         """Add the figure's chart, if it has one, to the element that holds its picture."""
         if figure.live and self.env.app.builder.format == "html":
             spec = (record.folder / f"{figure.id}-chart.json").read_text(encoding="utf-8")
-            holder["classes"].append(live.CLASS)
-            holder += _html(markup(spec, figure.alt))
+            holder["classes"].append("book-live")
+            self.env.metadata[self.env.docname]["live"] = True
+            holder += _html(live.markup(spec, figure.alt))
             holder += nodes.paragraph("", "", *_text(figure.prompt), classes=["book-prompt"])
 
     def link(self, kind: str, target: str, *content: nodes.Node) -> addnodes.pending_xref:
@@ -68,7 +79,7 @@ class _Directive(SphinxDirective):
         image = self.image(record, figure)
         if style == "book-thumbnail":
             image["loading"] = "lazy"
-        url = html.escape(f"../{catalogue.permalink(record, figure)}")
+        url = html.escape(f"../{record.permalink(figure)}")
         picture = nodes.container("", _html(f'<a href="{url}">'), image, _html("</a>"))
         picture["classes"].append("book-card-picture")
         if style == "book-preview":
@@ -139,8 +150,8 @@ class ChapterTools(_Directive):
             facts = [
                 f"{passed} of {len(record.checks)} checks passed",
                 f"seed {record.parameters['seed']}",
-                f"version {catalogue.version(record)}",
-                *([f"commit {catalogue.short_commit(record)}"] if record.commit else []),
+                f"version {record.versions['mfcore']}",
+                *([f"commit {record.short_commit}"] if record.commit else []),
             ]
             parts.append(f"<span>{html.escape(' · '.join(facts))}</span>")
         return [tools.row(parts, "book-chapter-tools")]

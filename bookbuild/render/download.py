@@ -13,7 +13,7 @@ from nbformat import NotebookNode, v4
 from bookbuild import prose
 from bookbuild.identity import Site
 from bookbuild.record import Record
-from bookbuild.render import catalogue, places, sources
+from bookbuild.render import places, sources
 from bookbuild.render.kinds import FOLDED, label_for
 from bookbuild.render.references import Citations
 from bookbuild.run.spec import pin_defaults, tagged, tags, with_parameters
@@ -147,7 +147,7 @@ def _preface(site: Site, alone: bool) -> str:
     install = ""
     if alone:
         wheel = "" if site.base_url else ", in a folder with the wheel from this chapter's page"
-        command = sources.install_command(site, catalogue.version())
+        command = sources.install_command(site)
         install = f"With Python 3.11 or later{wheel}, first run:\n\n```bash\n{command}\n```\n\n"
     return (
         f"A chapter of {title}, by {site.author[0].lower()}{site.author[1:]} "

@@ -24,30 +24,20 @@ from sphinxcontrib.bibtex.plugin import register_plugin as register_bibtex_plugi
 from sphinxcontrib.bibtex.style.referencing import BracketStyle
 from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
 
+from bookbuild.figure import live
+from bookbuild.identity import Site
 from bookbuild.prose import with_values
 from bookbuild.record import Record
-from bookbuild.render import (
-    api,
-    boxes,
-    catalogue,
-    directives,
-    download,
-    latex,
-    links,
-    numbering,
-    page,
-    references,
-    search,
-    statements,
-    vendor,
-)
+from bookbuild.render import download, page, references, sources, vendor
 from bookbuild.render.runs import Runs
 from bookbuild.run.spec import title
 from bookbuild.verify import published
+from mfcore import __version__
 
 logger = logging.getLogger(__name__)
 
 STATIC = Path(__file__).parent / "static"
+_PARTS = "api boxes offers directives latex links numbering search statements"
 _CHAPTER = re.compile(r"chapters/(\d\d-[\w-]+)")
 _PYBTEX_PLUGINS = [
     ("backends", "text"),
@@ -75,48 +65,47 @@ def setup(app: Sphinx) -> dict[str, Any]:
     for group, name in _PYBTEX_PLUGINS:  # or pybtex searches every installed package at each use
         register_plugin(f"pybtex.{group}", name, find_plugin(f"pybtex.{group}", name), force=True)
     register_bibtex_plugin("sphinxcontrib.bibtex.style.referencing", "book", _CitationStyle)
-    for module in (api, boxes, directives, latex, links, numbering, search, statements):
-        module.setup(app)
+    for name in _PARTS.split():
+        app.setup_extension(f"bookbuild.render.{name}")
     for name in ("book.css", "print.css"):
         app.add_css_file(name)
     for name in ("place.js", "book.js"):
         app.add_js_file(name, loading_method="defer")
     app.connect("config-inited", _configure)
-    app.connect("config-inited", _keep_copyright, priority=900)
     app.connect("builder-inited", _start)
     app.connect("env-get-outdated", lambda app, env, *changes: sorted(env.found_docs))
     app.connect("env-before-read-docs", _chapters_first)
     app.connect("source-read", _read)
     app.connect("html-page-context", _mend_roles)
-    app.connect("build-finished", _finish)
     return {"parallel_read_safe": False, "parallel_write_safe": True}
 
 
 def _configure(app: Sphinx, config: Config) -> None:
-    config.html_static_path = [*config.html_static_path, str(STATIC / "html")]
-    config.version = config.release = catalogue.version()
-    config.project = catalogue.Site.load(Path(app.srcdir)).title
+    site, theme = Site.load(Path(app.srcdir)), config.html_theme_options
+    config.html_static_path = [*config.html_static_path, str(STATIC / "html"), str(live.STATIC)]
+    config.version = config.release = __version__
+    config.project, config.html_baseurl = site.title, site.url("") or ""
+    config.book_source = config.book_source or str(app.srcdir)
     config.book_cache = config.book_cache or str(Path(app.outdir).parent / "vendor")
     if config.book_label:
-        config.html_theme_options["announcement"] = html.escape(config.book_label)
-
-
-def _keep_copyright(app: Sphinx, config: Config) -> None:
-    """Sphinx has just replaced the year by that of ``SOURCE_DATE_EPOCH``, if that is set."""
-    config.copyright = catalogue.Site.load(Path(app.srcdir)).year
+        theme["announcement"] = html.escape(config.book_label)
+    if site.repository:
+        link = f'<a href="{html.escape(site.repository)}">Repository</a>.'
+        theme["extra_footer"] = f"{theme.get('extra_footer', '')} {link}"
 
 
 def _start(app: Sphinx) -> None:
-    runs = Runs(catalogue.Site.load(Path(app.srcdir)), staged=bool(app.config.book_runs))
-    runs.published = published.values(Path(app.config.book_source or app.srcdir))
+    runs = Runs(Site.load(Path(app.srcdir)), staged=bool(app.config.book_runs))
+    runs.published = published.values(Path(app.config.book_source))
     runs.attach(app.env)
+    app.config.copyright = runs.site.year  # Sphinx has put that of any SOURCE_DATE_EPOCH there
     if runs.staged:
         for folder in sorted((Path(app.srcdir) / app.config.book_runs).iterdir()):
             runs.records[folder.name] = Record.load(folder)
     if app.builder.format != "html":
         return
     # A book that bookbuild left here has files which this build would not keep up to date.
-    for name in ("figures", "notebooks"):
+    for name in ("figures", "notebooks", sources.FOLDER):
         shutil.rmtree(Path(app.outdir) / name, ignore_errors=True)
     try:
         script = vendor.fetch(vendor.MATHJAX, Path(app.config.book_cache))
@@ -185,9 +174,3 @@ def _mend_roles(app: Sphinx, page: str, template: str, context: dict[str, Any], 
     """Docutils gives each reference a role that ARIA has withdrawn."""
     if "body" in context:
         context["body"] = context["body"].replace('role="doc-biblioentry"', 'role="listitem"')
-
-
-def _finish(app: Sphinx, error: Exception | None) -> None:
-    runs = Runs.of(app.env)
-    if error is None and app.builder.format == "html" and runs.staged:
-        catalogue.publish(runs.site, runs.records.values(), Path(app.outdir) / "figures")

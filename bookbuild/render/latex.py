@@ -13,10 +13,10 @@ from sphinx.builders.latex.nodes import thebibliography
 from sphinx.config import Config
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util import texescape
+from sphinx.util.nodes import traverse_parent
 
 from bookbuild.render.boxes import box
 from bookbuild.render.page import FOLDED
-from bookbuild.render.tree import ancestors
 
 _STYLE = Path(__file__).parent / "static" / "bookstyle.sty"
 _LINE = 100  # characters across the page, in the type of a table
@@ -148,7 +148,7 @@ def _fit_table(table: nodes.table) -> None:
         if not entry.astext():
             entry.clear()  # an empty paragraph would take a line of its own
     long = len(rows) > 10 or len(table.astext()) > 12 * _LINE
-    if long and not any(isinstance(parent, box) for parent in ancestors(table)):
+    if long and not any(traverse_parent(table, box)):
         table["classes"].append("longtable")
     size = r"\footnotesize" if sum(least) <= _LINE else r"\scriptsize"
     before = [_tex(r"\begingroup" + size), addnodes.tabular_col_spec(spec=spec)]

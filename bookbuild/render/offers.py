@@ -1,10 +1,8 @@
-"""What a reader can take away: the wheel, the source, the PDF, and the book's own BibTeX entry."""
+"""What a reader can take away: figures, the wheel, the source, the PDF and the book's BibTeX."""
 
 from __future__ import annotations
 
-import html
 import json
-import shutil
 from pathlib import Path
 
 from docutils import nodes
@@ -12,9 +10,10 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.util.docutils import SphinxDirective
 
-from bookbuild.identity import Site
+from bookbuild.files import write_atomically
 from bookbuild.render import bibtex, catalogue, sources, tools
 from bookbuild.render.runs import Runs
+from mfcore import __version__
 
 PDF = "book.pdf"
 CFF = "CITATION.cff"
@@ -27,8 +26,7 @@ def setup(app: Sphinx) -> None:
     app.add_directive("book-citation", BookCitation)
     app.add_css_file("tools.css")
     app.add_js_file("save.js", loading_method="defer")
-    app.connect("config-inited", _configure)
-    app.connect("build-finished", _write, priority=600)  # after the figures' files
+    app.connect("build-finished", _write)
 
 
 def has_code(config: Config) -> bool:
@@ -38,9 +36,10 @@ def has_code(config: Config) -> bool:
 
 def links(config: Config) -> list[str]:
     """A link to each file in the site's ``downloads/``."""
-    version, offered = catalogue.version(), {}
+    offered = {}
     if has_code(config):
-        offered = {sources.wheel_name(version): "Wheel", sources.archive_name(version): "Source"}
+        offered[sources.wheel_name(__version__)] = "Wheel"
+        offered[sources.archive_name(__version__)] = "Source"
     if config.book_pdf:
         offered[PDF] = "The book as a PDF"
     return [tools.download(f"{sources.FOLDER}/{name}", text) for name, text in offered.items()]
@@ -51,7 +50,7 @@ class BookDownloads(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         site = Runs.of(self.env).site
-        command = sources.install_command(site, catalogue.version())
+        command = sources.install_command(site)
         row = [*links(self.config), *tools.repository(site)]
         return [tools.row(row), nodes.literal_block(command, command, language="bash")]
 
@@ -61,7 +60,7 @@ class BookCitation(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         site = Runs.of(self.env).site
-        entry = bibtex.book(site, catalogue.version()).strip()
+        entry = bibtex.book(site, __version__).strip()
         lacking = tools.lacking(site)
         note: list[nodes.Node] = [nodes.paragraph("", lacking)] if lacking else []
         if Path(self.config.book_source, CFF).exists():
@@ -69,29 +68,18 @@ class BookCitation(SphinxDirective):
         return [nodes.literal_block(entry, entry, language="bibtex"), *note]
 
 
-def _configure(app: Sphinx, config: Config) -> None:
-    site = Site.load(Path(app.srcdir))
-    config.book_source = config.book_source or str(app.srcdir)
-    config.html_baseurl = site.url("") or ""
-    if site.repository:
-        footer = config.html_theme_options.get("extra_footer", "")
-        link = f'<a href="{html.escape(site.repository)}">Repository</a>.'
-        config.html_theme_options["extra_footer"] = f"{footer} {link}"
-
-
 def _write(app: Sphinx, error: Exception | None) -> None:
     if error is not None or app.builder.format != "html":
         return
-    site, folder = Path(app.outdir), Path(app.outdir) / sources.FOLDER
-    shutil.rmtree(folder, ignore_errors=True)
+    runs, site, folder = Runs.of(app.env), Path(app.outdir), Path(app.outdir) / sources.FOLDER
+    if runs.staged:
+        catalogue.publish(runs.site, runs.records.values(), site / "figures")
     if has_code(app.config):
-        sources.write(Path(app.config.book_source), catalogue.version(), folder)
+        sources.write(Path(app.config.book_source), __version__, folder)
     if (cff := Path(app.config.book_source, CFF)).exists():
-        folder.mkdir(exist_ok=True)
-        (folder / CFF).write_text(Runs.of(app.env).site.cff(cff.read_text("utf-8")), "utf-8")
+        write_atomically(folder / CFF, runs.site.cff(cff.read_text("utf-8")).encode())
     if app.config.book_pdf:
-        folder.mkdir(exist_ok=True)
-        shutil.copyfile(app.config.book_pdf, folder / PDF)
+        write_atomically(folder / PDF, Path(app.config.book_pdf).read_bytes())
     # A page that is opened from a folder can load a script but no other file: see save.js.
     for path in [*site.glob("notebooks/*.ipynb"), *site.glob("figures/*.bib")]:
         script = f"document.currentScript.save({json.dumps(path.read_text('utf-8'))});\n"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from sphinx.environment import BuildEnvironment
 
+from bookbuild.identity import Site
 from bookbuild.record import Figure, Record
-from bookbuild.render.catalogue import Site
 
 
 @dataclass

@@ -17,10 +17,10 @@ from docutils import nodes
 from docutils.utils.math import tex2unichar
 from sphinx import addnodes
 from sphinx.application import Sphinx
+from sphinx.util.nodes import traverse_parent
 
 from bookbuild.render import api, statements
 from bookbuild.render.boxes import box
-from bookbuild.render.tree import ancestors
 
 _DATA = "search-places.js"
 _PROOF = "s proof"  # in the heading "The paper's proof", with either apostrophe
@@ -63,7 +63,7 @@ def _describe(app: Sphinx, doctree: nodes.document, page: str) -> dict[str, Any]
         found += _symbols(doctree)
     passages: dict[str, dict[str, str]] = {}
     for paragraph in doctree.findall(lambda n: isinstance(n, _PROSE)):
-        if not any(isinstance(outer, nodes.paragraph) for outer in ancestors(paragraph)):
+        if not any(traverse_parent(paragraph.parent, nodes.paragraph)):
             anchor, title = _place_of(paragraph)
             passage = passages.setdefault(anchor, {"anchor": anchor, "title": title, "text": ""})
             passage["text"] += f"{_words(paragraph)} "
@@ -156,7 +156,7 @@ def _spellings(tex: str) -> list[str]:
 
 def _place_of(node: nodes.Node) -> tuple[str, str]:
     """The anchor and the title of the smallest named thing around a node."""
-    for outer in ancestors(node):
+    for outer in traverse_parent(node.parent):
         if isinstance(outer, addnodes.desc) and outer[0]["ids"]:
             return outer[0]["ids"][0], outer[0]["ids"][0]
         if isinstance(outer, nodes.figure) and outer["ids"]:

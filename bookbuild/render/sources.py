@@ -15,6 +15,7 @@ from pathlib import Path
 from bookbuild.errors import BookError
 from bookbuild.identity import Site
 from bookbuild.run import provenance
+from mfcore import __version__
 
 FOLDER = "downloads"  # of the site
 
@@ -50,14 +51,14 @@ def archive_name(version: str) -> str:
     return f"mfcore-{version}-source.tar.gz"
 
 
-def install_command(site: Site, version: str) -> str:
+def install_command(site: Site) -> str:
     """The commands after which a downloaded notebook runs.
 
     The wheel is at the site's address, or else in the current folder. Without the first line, pip
     would keep an older build that has the same version number.
     """
-    url = site.url(f"{FOLDER}/{wheel_name(version)}")
-    wheel = url or f"./{wheel_name(version)}"
+    url = site.url(f"{FOLDER}/{wheel_name(__version__)}")
+    wheel = url or f"./{wheel_name(__version__)}"
     extras = f"mfcore[notebooks] @ {url}" if url else f"{wheel}[notebooks]"
     return (
         f'python -m pip install --force-reinstall --no-deps --no-cache-dir "{wheel}"\n'

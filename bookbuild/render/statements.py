@@ -17,11 +17,12 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.transforms.post_transforms import SphinxPostTransform
+from sphinx.util.nodes import traverse_parent
 
 from bookbuild.render.boxes import box, box_title
 from bookbuild.render.kinds import STATEMENT
 from bookbuild.render.runs import Runs
-from bookbuild.render.tree import ancestors, link_to, may_link, page_of
+from bookbuild.render.tree import link_to, may_link, page_of
 
 _NUMBER = r"(?<![\w.])(?:[A-Z]|\d+)\.\d+(?!\.?\d)"
 _NAME = re.compile(rf"(?:{STATEMENT})\s{_NUMBER}")
@@ -159,5 +160,5 @@ def _join_lines(element: nodes.Element) -> None:
 
 
 def _in_own_title(text: nodes.Text) -> bool:
-    titles = (node for node in ancestors(text) if isinstance(node, box_title))
+    titles = traverse_parent(text.parent, box_title)
     return any(is_anchor(id) for title in titles for id in title.parent["ids"])

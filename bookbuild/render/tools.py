@@ -10,7 +10,7 @@ from docutils import nodes
 
 from bookbuild.identity import Site
 from bookbuild.record import Figure, Record, Table
-from bookbuild.render import catalogue, sources
+from bookbuild.render import bibtex, catalogue, sources
 from bookbuild.text import spans
 
 
@@ -55,7 +55,7 @@ def of_figure(site: Site, record: Record, figure: Figure, *, staged: bool) -> li
     call = html.escape(f'book.save("{id}", "figure.pdf", width=3.3)')
     advice = f"In the notebook, edit the figure's cell and run it. Then <code>{call}</code> saves"
     links += [code, _fold("Restyle", f"<p>{advice} it 3.3 inches wide, marked as adapted.</p>")]
-    if entry := catalogue.bibtex(site, record, figure):
+    if entry := bibtex.figure(site, record, figure):
         note = f"<p>{lacking(site)}</p>" if lacking(site) else ""
         body = f"{_copyable(entry)} {download(f'figures/{id}.bib', 'Download .bib')}{note}"
         return [*links, _fold("BibTeX", body, "book-cite")]
@@ -68,9 +68,8 @@ def of_table(table: Table) -> list[str]:
 
 def how_to_run(site: Site, chapter: str, commit: str | None, offers: Sequence[str]) -> str:
     """A fold that says how to run a chapter. ``offers`` are the links to the code."""
-    version = catalogue.version()
     saved = "the notebook" if site.base_url else "the notebook and the wheel in one folder"
-    commands = f"{sources.install_command(site, version)}\npython -m jupyterlab {chapter}.ipynb\n"
+    commands = f"{sources.install_command(site)}\npython -m jupyterlab {chapter}.ipynb\n"
     body = (
         f"<p>Save {saved}. Then, with Python 3.11 or later:</p>"
         f"{_copyable(commands)} {' '.join([*offers, *repository(site)])}"

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
-from sphinx.util.nodes import make_refnode
+from sphinx.util.nodes import make_refnode, traverse_parent
 
 from bookbuild.render.boxes import box_title
 from bookbuild.render.runs import Runs
@@ -27,16 +26,9 @@ _NO_LINKS = (
 )
 
 
-def ancestors(node: nodes.Node) -> Iterator[nodes.Element]:
-    """From the parent up to the document."""
-    while node.parent is not None:
-        node = node.parent
-        yield node
-
-
 def page_of(node: nodes.Node, env: BuildEnvironment) -> str:
     """The page that a node came from. For the PDF, one tree holds all the pages."""
-    starts = (n for n in ancestors(node) if isinstance(n, addnodes.start_of_file))
+    starts = traverse_parent(node.parent, addnodes.start_of_file)
     return next((start["docname"] for start in starts), env.docname)
 
 
@@ -44,7 +36,7 @@ def may_link(node: nodes.Node) -> bool:
     """Whether it is outside headings, code, other links and the titles that unfold a box."""
     return not any(
         isinstance(outer, _NO_LINKS) or (isinstance(outer, box_title) and outer.parent["folded"])
-        for outer in ancestors(node)
+        for outer in traverse_parent(node.parent)
     )
 
 

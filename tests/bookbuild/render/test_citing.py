@@ -13,6 +13,7 @@ import mfcore
 from bookbuild import cli
 from bookbuild.errors import BookError
 from bookbuild.identity import Site
+from bookbuild.record import Figure, Record
 from bookbuild.render import bibtex
 
 ROOT = Path(__file__).parents[3]
@@ -53,9 +54,10 @@ def no_overrides(monkeypatch):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_entries_compile_and_print_every_address(tex, tmp_path, style):
-    figure = {"id": "a-b", "title": r"Hölder & 50% of $\gamma$", "result": "Theorem 3.7"}
+    figure = Figure("a-b", r"Hölder & 50% of $\gamma$", "", "", "Theorem 3.7", 0, 0)
+    record = Record("01-roots", versions={"mfcore": "1.2"})
     page = "chapters/01-roots.html#fig-a-b"
-    entries = bibtex.book(SITE, "1.2") + bibtex.figure(SITE, "1.2", **figure, commit="", page=page)
+    entries = bibtex.book(SITE, "1.2") + bibtex.figure(SITE, record, figure)
     (tmp_path / "entries.bib").write_text(entries)
     preamble, references = STYLES[style]
     (tmp_path / "a.tex").write_text(
@@ -75,8 +77,8 @@ def test_entries_compile_and_print_every_address(tex, tmp_path, style):
 
 
 def test_a_reference_manager_finds_the_address_and_the_doi():
-    about = {"id": "a", "title": "A", "result": "R", "commit": "", "page": "chapters/a.html#fig-a"}
-    text = bibtex.book(SITE, "1") + bibtex.figure(SITE, "1", **about)
+    record, figure = Record("a", versions={"mfcore": "1"}), Figure("a", "A", "", "", "R", 0, 0)
+    text = bibtex.book(SITE, "1") + bibtex.figure(SITE, record, figure)
     entries = pybtex.database.parse_string(text, "bibtex").entries.values()
     assert [(entry.fields["url"], entry.fields["doi"]) for entry in entries] == [
         (f"{SITE.base_url}/{page}", SITE.doi) for page in ("", "chapters/a.html")

@@ -168,7 +168,7 @@ def test_a_notebook_names_a_wheel_that_the_site_has_and_that_works(hosted, tmp_p
 def test_the_command_installs_the_wheel_over_an_older_build(hosted, tmp_path):
     venv.create(tmp_path / "env")
     shutil.copy(hosted / "downloads" / WHEEL, tmp_path)
-    command = sources.install_command(Site("T", "A", "2026"), mfcore.__version__).splitlines()[0]
+    command = sources.install_command(Site("T", "A", "2026")).splitlines()[0]
     pip = [sys.executable, "-m", "pip", "--python", "env", *shlex.split(command)[3:], "--no-index"]
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ""}, "check": True}
     subprocess.run(pip, **options)
