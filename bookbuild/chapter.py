@@ -16,20 +16,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import matplotlib.pyplot as plt
 from IPython.display import display
+from matplotlib.figure import Figure
+from pandas import DataFrame
 
 from bookbuild import prose, record
 from bookbuild.errors import ChapterSkipped, ChecksFailed, FigureError
+from bookbuild.figure import column, drift, outputs
 from bookbuild.figure import live as charts
-from bookbuild.figure import outputs
 from bookbuild.record import OUTPUT_VARIABLE
 from bookbuild.run.session import Session
 from bookbuild.text import literal
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
-    from matplotlib.figure import Figure
-    from pandas import DataFrame
 
 __all__ = ["Chapter"]
 
@@ -140,10 +141,6 @@ class Chapter:
             rtol: With ``atol``, how far ``make verify`` lets a value move on another machine.
             atol: See ``rtol``.
         """
-        import matplotlib.pyplot as plt
-
-        from bookbuild.figure import drift
-
         self._session.require_current()
         self._claim(id)
         texts = {"title": title, "caption": caption, "alt": alt, "result": result}
@@ -216,8 +213,6 @@ class Chapter:
             path: The file, whose suffix gives the format.
             width: Of the page, from 3 to 20 inches. In a narrow one, panels are stacked.
         """
-        from bookbuild.figure import column
-
         file, drawn = Path(path).expanduser(), self._session.figures
         if id not in drawn:
             raise FigureError(f"no figure {id!r} is drawn yet. Drawn so far: {', '.join(drawn)}")
@@ -253,8 +248,6 @@ class Chapter:
             rtol: With ``atol``, how far ``make verify`` lets a value move on another machine.
             atol: See ``rtol``.
         """
-        from bookbuild.figure import drift
-
         what = f"table {id!r}" if id else "table"
         _check_tolerance(what, rtol, atol)
         frame = outputs.with_index(frame)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.text import Text
 
 __all__ = ["label", "literal"]
 
@@ -50,9 +50,6 @@ def spans(text: str) -> list[tuple[str, str]]:
 
 def lend_fonts(figure: Figure) -> None:
     """Give each text other fonts to fall back on, for the characters that its own lacks."""
-    from matplotlib.font_manager import findfont, get_font
-    from matplotlib.text import Text
-
     for text in figure.findobj(Text):
         if not text.get_text().isascii():
             font = get_font(findfont(text.get_fontproperties()))
@@ -69,8 +66,6 @@ def _printable(text: str) -> str:
 @cache
 def _font_with(character: str) -> str | None:
     """The name of an installed font that has the character."""
-    from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
-
     regular = {f.name for f in fontManager.ttflist if (f.style, f.weight) == ("normal", 400)}
     for name in ["DejaVu Sans", *sorted(regular)]:
         font = get_font(findfont(FontProperties(family=[name])))

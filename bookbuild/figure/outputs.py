@@ -7,16 +7,14 @@ import numbers
 import re
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+from pandas import DataFrame
 
 from bookbuild.text import drawable, lend_fonts, literal, spans
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-    from matplotlib.transforms import Bbox
-    from pandas import DataFrame
 
 PNG_DPI = 200
 STAMP = "NOT THE PUBLISHED FIGURE."

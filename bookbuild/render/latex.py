@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
@@ -53,8 +54,6 @@ def _add_fonts(app: Sphinx) -> None:
     """Code is set in the monospaced font that comes with Matplotlib."""
     if app.builder.format != "latex":
         return
-    import matplotlib
-
     fonts = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
     app.config.latex_additional_files += map(str, fonts.glob("DejaVuSansMono*.ttf"))
     label = texescape.escape(app.config.book_label, "xelatex")

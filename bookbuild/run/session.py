@@ -5,17 +5,15 @@ from __future__ import annotations
 import ast
 import difflib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from IPython.core.getipython import get_ipython
+from matplotlib.figure import Figure
 
 from bookbuild.errors import ParameterError
 from bookbuild.parameters import Schema, Settings, assignments, digest, literals, unknown_name
 from bookbuild.record import Check
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _NAME = "_book_session"  # among the notebook's globals
 _INJECTED = "# Parameters\n"  # how papermill begins the cell that it adds
