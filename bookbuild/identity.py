@@ -1,12 +1,10 @@
 """What the book is called and where it is: the one reader of those settings in ``_config.yml``."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
 
@@ -39,7 +37,7 @@ class Site:
     doi: str = ""
 
     @classmethod
-    def load(cls, source_root: Path) -> Site:
+    def load(cls, source_root: Path) -> Self:
         """Read the settings, and refuse an address or a DOI that is not one."""
         config = yaml.safe_load((source_root / "_config.yml").read_text(encoding="utf-8"))
         if not (isinstance(config, dict) and {"title", "author", "copyright"} <= config.keys()):

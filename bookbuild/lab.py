@@ -1,7 +1,5 @@
 """Copies of the chapters for JupyterLab, which belong to the reader once they are edited."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

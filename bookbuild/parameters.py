@@ -1,7 +1,5 @@
 """The rules for a chapter's parameters, shared by the command line and the running notebook."""
 
-from __future__ import annotations
-
 import ast
 import difflib
 import math

@@ -3,8 +3,6 @@
 The notebooks that readers get call `say` for each paragraph that quotes a value.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any

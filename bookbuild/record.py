@@ -1,12 +1,10 @@
 """What one run of one chapter leaves behind: a folder of files, described by ``record.json``."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from bookbuild.files import write_json
 
@@ -107,7 +105,7 @@ class Record:
         write_json(self.folder / "record.json", fields)
 
     @classmethod
-    def load(cls, folder: Path) -> Record:
+    def load(cls, folder: Path) -> Self:
         """Read the record in ``folder``."""
         fields = json.loads((folder / "record.json").read_text(encoding="utf-8"))
         if fields.pop("format", None) != FORMAT:

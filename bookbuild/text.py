@@ -1,7 +1,5 @@
 """Show text that a reader supplied, such as a file's name, as it is: never as maths or markup."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 

@@ -1,7 +1,5 @@
 """A figure as a file of a given width, laid out anew so that its type stays legible."""
 
-from __future__ import annotations
-
 import copy
 import io
 import re

@@ -1,7 +1,5 @@
 """Hold a figure to its table: every column is described, and every point drawn is in a row."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import product
 
@@ -100,7 +98,7 @@ class _Table:
                 found[todo] = np.isin(x[todo] * base + y[todo], x_rows * base + y_rows)
         return found
 
-    def naming(self, label: str) -> _Table:
+    def naming(self, label: str) -> "_Table":
         """The rows that have this text in a cell; all rows, if the figure words it otherwise."""
         named = (self.frame.astype(str) == label).any(axis=1)
         return _Table(self.frame[named]) if named.any() else self

@@ -1,7 +1,5 @@
 """Read back from a Matplotlib figure the numbers that it shows, in data coordinates."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any

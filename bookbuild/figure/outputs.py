@@ -1,7 +1,5 @@
 """Turn a chapter's figures and tables into files and notebook outputs."""
 
-from __future__ import annotations
-
 import io
 import numbers
 import re

@@ -3,8 +3,6 @@
 ``book_imports`` holds the imports that the text takes for granted, such as ``import mfcore as mf``.
 """
 
-from __future__ import annotations
-
 import ast
 import html
 import re

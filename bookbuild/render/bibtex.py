@@ -4,8 +4,6 @@ Reference managers read ``url`` and ``doi``, but most styles drop them, and plai
 ``#`` in one. So ``note``, which all of them print, gives the addresses too, and in full.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

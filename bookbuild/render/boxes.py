@@ -1,7 +1,5 @@
 """Theorem, proof and exercise boxes, each with a word that says which kind it is."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from docutils import nodes

@@ -1,7 +1,5 @@
 """Stage the sources and the runs, and build them with warnings as errors."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 import re

@@ -1,7 +1,5 @@
 """The ``figures/`` folder of the site: the files of figures and tables, and their indexes."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Check every page of a built book in a headless browser, from its folder and with no network."""
 
-from __future__ import annotations
-
 import argparse
 import html
 import re

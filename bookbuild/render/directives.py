@@ -1,7 +1,5 @@
 """The directives that show figures and tables, and the links that go with them."""
 
-from __future__ import annotations
-
 import html
 import os
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A chapter as a plain notebook, which reads well in JupyterLab without any of MyST."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 import re

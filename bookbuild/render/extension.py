@@ -4,8 +4,6 @@ Under bookbuild, ``book_runs`` names a folder of finished runs. Under plain Jupy
 empty, and each chapter is executed here, through MyST-NB's cache.
 """
 
-from __future__ import annotations
-
 import html
 import re
 import shutil

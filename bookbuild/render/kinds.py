@@ -1,7 +1,5 @@
 """The kinds of box that a chapter may use, by their ``:class:``."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 FOLDED = "dropdown"

@@ -1,7 +1,5 @@
 """Fit the book to paper: chapter numbers, column widths, and no folded code."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any

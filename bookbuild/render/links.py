@@ -4,8 +4,6 @@ MyST knows only headings. Here a place is also a named box, a figure or a statem
 in a chapter that is not part of this build.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

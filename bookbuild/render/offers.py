@@ -1,7 +1,5 @@
 """What a reader can take away: figures, the wheel, the source, the PDF and the book's BibTeX."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

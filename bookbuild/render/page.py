@@ -1,7 +1,5 @@
 """Rewrite an executed chapter as the notebook that MyST-NB turns into its page."""
 
-from __future__ import annotations
-
 import ast
 import base64
 import copy

@@ -1,7 +1,5 @@
 """Where a link leads from a plain notebook, which has none of the site's cross-references."""
 
-from __future__ import annotations
-
 import json
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """The bibliography's style, and citations as plain text for the downloaded notebooks."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

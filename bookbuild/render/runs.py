@@ -1,7 +1,5 @@
 """What a Sphinx build knows about the chapters' runs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from sphinx.environment import BuildEnvironment
@@ -22,7 +20,7 @@ class Runs:
     headlines: set[str] = field(default_factory=set)  # the figures that the landing page shows
 
     @staticmethod
-    def of(env: BuildEnvironment) -> Runs:
+    def of(env: BuildEnvironment) -> "Runs":
         return vars(env)["book_runs"]
 
     def attach(self, env: BuildEnvironment) -> None:

@@ -5,8 +5,6 @@ proof, a figure, a symbol or a Python name, and opens every other hit at the pas
 words.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The code that built the book, as a source archive and a wheel that the site offers."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import os

@@ -4,8 +4,6 @@ A statement's place is the first ``paper`` box whose title starts with its name,
 the ledger. That is the page that ``book_ledger`` names, and its own boxes come last.
 """
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The rows of links under a figure, a table and a chapter's title, as HTML."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote

@@ -1,7 +1,5 @@
 """A node's place in Sphinx's document tree, and links from it to another place."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from docutils import nodes

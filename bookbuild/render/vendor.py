@@ -1,7 +1,5 @@
 """Pinned scripts from npm: MathJax, so that the book typesets offline, and axe-core to check it."""
 
-from __future__ import annotations
-
 import shutil
 import subprocess
 import tempfile

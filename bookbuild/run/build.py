@@ -1,10 +1,9 @@
 """From a request to a book: choose what to run, reuse what is current, and render."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import nbformat
 
@@ -25,7 +24,7 @@ class Plan:
     runs: list[tuple[Spec, Settings]]
 
     @classmethod
-    def make(cls, source_root: Path, chapters: Sequence[str], given: Mapping[str, str]) -> Plan:
+    def make(cls, source_root: Path, chapters: Sequence[str], given: Mapping[str, str]) -> Self:
         """Give each parameter to the chapters that have it; refuse any that is wrong."""
         specs = [Spec.read(path) for path in chapter_paths(source_root, chapters)]
         known = dict.fromkeys(name for spec in specs for name in spec.schema.defaults)

@@ -1,7 +1,5 @@
 """Run chapters side by side, each in its own process, and keep the ones that succeed."""
 
-from __future__ import annotations
-
 import errno
 import json
 import os

@@ -1,7 +1,5 @@
 """Which of the project's own files a piece of code imports, found without running it."""
 
-from __future__ import annotations
-
 import ast
 import importlib.util
 import re

@@ -1,7 +1,5 @@
 """Read what happened in an executed notebook, and prepare it for the renderer."""
 
-from __future__ import annotations
-
 import copy
 import re
 

@@ -1,7 +1,5 @@
 """What a result depends on: digests for the cache, and the commit and versions for the record."""
 
-from __future__ import annotations
-
 import importlib.metadata
 import os
 import platform

@@ -1,11 +1,9 @@
 """What a reader has run in this kernel: which parameters, which edits, and which cell's checks."""
 
-from __future__ import annotations
-
 import ast
 import difflib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from IPython.core.getipython import get_ipython
@@ -42,7 +40,7 @@ class Session:
         quick: Mapping[str, Any],
         published: Mapping[str, Any] | None,
         cells: str,
-    ) -> tuple[Session, bool]:
+    ) -> tuple[Self, bool]:
         """The session for the parameters as they are now, and whether it is a new one."""
         last = namespace.get(_NAME)
         sources = [cell for cell in namespace.get("_ih", []) if _sets_parameters(cell)]

@@ -1,7 +1,5 @@
 """Read the book's chapters and their parameters, without running anything."""
 
-from __future__ import annotations
-
 import ast
 import difflib
 import io
@@ -11,7 +9,7 @@ import tokenize
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import nbformat
 from nbformat import NotebookNode
@@ -30,7 +28,7 @@ class Spec:
     help: dict[str, str]  # the comment after each parameter
 
     @classmethod
-    def read(cls, path: Path) -> Spec:
+    def read(cls, path: Path) -> Self:
         """Parse a chapter's notebook."""
         try:
             notebook = nbformat.read(path, as_version=4)

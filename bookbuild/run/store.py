@@ -1,7 +1,5 @@
 """The build folder: locked while in use, and changed only by whole files and whole folders."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import tempfile

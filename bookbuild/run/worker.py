@@ -5,8 +5,6 @@ It reads ``input.ipynb`` and ``parameters.json`` in FOLDER, and the run's files 
 kernel and everything that the kernel started.
 """
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import json

@@ -5,8 +5,6 @@ may list figures alone. ``published/ID.csv.gz`` holds all the data of a figure o
 to two digits more than its relative tolerance needs.
 """
 
-from __future__ import annotations
-
 import csv
 import gzip
 import io

@@ -1,7 +1,5 @@
 """Whether a table, or a value that the text quotes, is the published one up to its tolerance."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping
