@@ -1,14 +1,39 @@
 """Theorem, proof and exercise boxes, each with a word that says which kind it is."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util import logging
 
-from bookbuild.render.kinds import FOLDED, LABELS, kind_of, label_for
-
 logger = logging.getLogger(__name__)
+
+FOLDED = "dropdown"
+STATEMENT = "Theorem|Proposition|Lemma|Corollary"  # how the title of a paper's statement begins
+LABELS = {  # the kinds of box that a chapter may use, by their ``:class:``
+    "paper": "Paper",
+    "proved": "Proved here",
+    "evidence": "Numerical evidence",
+    "conjecture": "Conjecture",
+    "correction": "Correction",
+    "exercise": "Exercise",
+    FOLDED: "Details",
+}
+
+
+def kind_of(classes: Sequence[str]) -> str | None:
+    """The first kind among the classes of a box."""
+    return next((kind for kind in LABELS if kind in classes), None)
+
+
+def label_for(classes: Sequence[str], title: str) -> str:
+    """The words that name the kind of box, unless its title already begins with them."""
+    kind = kind_of(classes)
+    if kind is None:
+        return ""
+    words = (LABELS[kind], "Proof", "Solution") if kind == FOLDED else (LABELS[kind],)
+    return "" if title.startswith(words) else LABELS[kind]
 
 
 class box(nodes.General, nodes.Element):
@@ -21,10 +46,10 @@ class box_title(nodes.General, nodes.TextElement):
 
 def setup(app: Sphinx) -> None:
     app.add_node(box, html=(_open_html, _close_html), latex=(_open_tex, _close_tex))
-    app.add_node(
+    app.add_node(  # a box opens its own title
         box_title,
-        html=(_open_title_html, _close_title_html),
-        latex=(_open_title_tex, _close_title_tex),
+        html=(lambda *_: None, _close_title_html),
+        latex=(lambda *_: None, _close_title_tex),
     )
     app.connect("doctree-read", _make_boxes)
     app.connect("doctree-read", _colour_marks)
@@ -57,19 +82,14 @@ def _colour_marks(app: Sphinx, doctree: nodes.document) -> None:
 
 
 def _open_html(writer: Any, node: box) -> None:
-    tag = "details" if node["folded"] else "div"
+    tag, title = ("details", "summary") if node["folded"] else ("div", "p")
     writer.body.append(writer.starttag(node, tag, CLASS=f"book-box book-{node['kind']}"))
+    label = node["label"] and f'<span class="book-box-label">{node["label"]}</span> '
+    writer.body.append(f'<{title} class="book-box-title">{label}')
 
 
 def _close_html(writer: Any, node: box) -> None:
     writer.body.append("</div></details>\n" if node["folded"] else "</div></div>\n")
-
-
-def _open_title_html(writer: Any, node: box_title) -> None:
-    tag = "summary" if node.parent["folded"] else "p"
-    writer.body.append(f'<{tag} class="book-box-title">')
-    if label := node.parent["label"]:
-        writer.body.append(f'<span class="book-box-label">{label}</span> ')
 
 
 def _close_title_html(writer: Any, node: box_title) -> None:
@@ -83,17 +103,13 @@ def _close_title_html(writer: Any, node: box_title) -> None:
 
 
 def _open_tex(writer: Any, node: box) -> None:
-    writer.body.append(f"\n\\begin{{bookbox}}{{{node['kind']}}}{{{node['label']}}}")
+    writer.body.append(f"\n\\begin{{bookbox}}{{{node['kind']}}}{{{node['label']}}}{{")
     writer.no_latex_floats += 1
 
 
 def _close_tex(writer: Any, node: box) -> None:
     writer.body.append("\\end{bookbox}\n")
     writer.no_latex_floats -= 1
-
-
-def _open_title_tex(writer: Any, node: box_title) -> None:
-    writer.body.append("{")
 
 
 def _close_title_tex(writer: Any, node: box_title) -> None:

@@ -162,7 +162,7 @@ class FigurePreview(_Directive):
 
     def run(self) -> list[nodes.Node]:
         chapter, id = self.arguments
-        if chapter in self.runs.titles and not self.runs.ran(chapter):
+        if self.runs.absent(chapter):
             return [_absent(self.runs.records.get(chapter))]
         found = self.runs.find(id)
         if found is None or found[0].chapter != chapter:

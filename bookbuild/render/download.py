@@ -12,7 +12,7 @@ from bookbuild import prose
 from bookbuild.identity import Site
 from bookbuild.record import Record
 from bookbuild.render import places, sources
-from bookbuild.render.kinds import FOLDED, label_for
+from bookbuild.render.boxes import FOLDED, label_for
 from bookbuild.render.references import Citations
 from bookbuild.run.spec import pin_defaults, tagged, tags, with_parameters
 from bookbuild.text import literal

@@ -95,7 +95,7 @@ def _configure(app: Sphinx, config: Config) -> None:
 def _start(app: Sphinx) -> None:
     runs = Runs(Site.load(Path(app.srcdir)), staged=bool(app.config.book_runs))
     runs.published = published.values(Path(app.config.book_source))
-    runs.attach(app.env)
+    vars(app.env)["book_runs"] = runs  # for `Runs.of`
     app.config.copyright = runs.site.year  # Sphinx has put that of any SOURCE_DATE_EPOCH there
     if runs.staged:
         for folder in sorted((Path(app.srcdir) / app.config.book_runs).iterdir()):

@@ -80,7 +80,7 @@ class PrintLayout(SphinxPostTransform):
                 caption += nodes.raw("", rf"\bookid{{{figure['figure_id']}}}", format="latex")
 
     def _drop_screen_parts(self) -> None:
-        """Folded code goes, unless it solves an exercise, and the gallery becomes a list of figures."""
+        """Folded code goes, but for solutions, and the gallery becomes a list of figures."""
         for folded_table in list(self.document.findall(box)):
             if "screen-only" in folded_table["classes"]:
                 note = nodes.emphasis("", "The HTML book has the full table here, and its data.")

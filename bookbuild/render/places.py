@@ -9,7 +9,7 @@ from urllib.parse import quote
 import yaml
 
 from bookbuild.identity import Site
-from bookbuild.render.kinds import STATEMENT
+from bookbuild.render.boxes import STATEMENT
 
 _LINK = re.compile(
     r"\[(?P<text>(?:[^\[\]]|\[[^\[\]]*\])+)\]"

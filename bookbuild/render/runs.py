@@ -23,9 +23,6 @@ class Runs:
     def of(env: BuildEnvironment) -> "Runs":
         return vars(env)["book_runs"]
 
-    def attach(self, env: BuildEnvironment) -> None:
-        vars(env)["book_runs"] = self
-
     def find(self, id: str) -> tuple[Record, Figure] | None:
         """A figure, with the run that made it."""
         pairs = ((r, figure) for r in self.records.values() for figure in r.figures)

@@ -78,15 +78,16 @@ def _describe(app: Sphinx, doctree: nodes.document, page: str) -> dict[str, Any]
 def _statements(app: Sphinx, doctree: nodes.document, page: str) -> Iterator[Definition]:
     places = {id: node for node in doctree.findall(nodes.Element) for id in node["ids"]}
     proof = doctree.next_node(lambda n: isinstance(n, nodes.section) and _PROOF in n[0].astext())
-    for target in statements.targets(app.env).values():
-        if target.page == page:
-            place, number = places[target.anchor], target.name.split()[-1]
+    for anchor, there in statements.pages(app.env).items():
+        if there == page:
+            name = app.env.metadata[page]["statements"][anchor]
+            place, number = places[anchor], name.split()[-1]
             place = place if isinstance(place, box) else place.parent  # a cell's row
             title, *body = place
-            yield [target.name, number], place, _words(title), " ".join(map(_words, body))
+            yield [name, number], place, _words(title), " ".join(map(_words, body))
             if proof is not None:
                 text = _words(proof.next_node(nodes.paragraph))
-                yield [f"Proof {number}"], proof, f"Proof of {target.name}", text
+                yield [f"Proof {number}"], proof, f"Proof of {name}", text
 
 
 def _figures(app: Sphinx, doctree: nodes.document, page: str) -> Iterator[Definition]:

@@ -8,7 +8,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from docutils import nodes
 from sphinx import addnodes
@@ -17,8 +17,7 @@ from sphinx.environment import BuildEnvironment
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util.nodes import traverse_parent
 
-from bookbuild.render.boxes import box, box_title
-from bookbuild.render.kinds import STATEMENT
+from bookbuild.render.boxes import STATEMENT, box, box_title
 from bookbuild.render.runs import Runs
 from bookbuild.render.tree import link_to, may_link, page_of
 
@@ -26,20 +25,6 @@ _NUMBER = r"(?<![\w.])(?:[A-Z]|\d+)\.\d+(?!\.?\d)"
 _NAME = re.compile(rf"(?:{STATEMENT})\s{_NUMBER}")
 _LIST = rf"(?:(?:\([a-z]+\))?(?:,?\s+(?:and|or|to)\s+|,\s+|\s*[-–]+\s*){_NUMBER})*"
 _MENTION = re.compile(rf"\b(?P<kind>{STATEMENT})(?:s\s+{_NUMBER}{_LIST}|\s+{_NUMBER})")
-
-
-class Target(NamedTuple):
-    """A place where a statement is given.
-
-    Attributes:
-        name: Such as "Lemma B.6".
-        page: The Sphinx document.
-        anchor: The id within it.
-    """
-
-    name: str
-    page: str
-    anchor: str
 
 
 def setup(app: Sphinx) -> None:
@@ -54,18 +39,18 @@ def is_anchor(text: str) -> bool:
     return re.fullmatch(rf"(?:{STATEMENT.lower()})-(?:[a-z]|\d+)-\d+", text) is not None
 
 
-def targets(env: BuildEnvironment) -> dict[str, Target]:
-    """The place of each statement, by its anchor. Numbered chapters come before other pages."""
+def pages(env: BuildEnvironment) -> dict[str, str]:
+    """The page of each statement, by its anchor. Numbered chapters come before other pages."""
     ledger = env.config.book_ledger
-    found = [target for page in env.metadata.values() for target in page.get("statements", [])]
-    found.sort(key=lambda t: (t.page == ledger, not re.search(r"/(?!00)\d\d-", t.page), t.page))
-    return {target.anchor: target for target in reversed(found)}
+    order = sorted(env.metadata, key=lambda p: (p == ledger, not re.search(r"/(?!00)\d\d-", p), p))
+    given = [(anchor, p) for p in order for anchor in env.metadata[p].get("statements", {})]
+    return dict(reversed(given))
 
 
 def page_with(env: BuildEnvironment, anchor: str) -> str | None:
     """The page of a statement. A ledger that is not part of this build is trusted to have it."""
-    if target := targets(env).get(anchor):
-        return target.page
+    if page := pages(env).get(anchor):
+        return page
     ledger = env.config.book_ledger
     return ledger if Runs.of(env).absent(Path(ledger).name) else None
 
@@ -76,7 +61,7 @@ def _note_targets(app: Sphinx, doctree: nodes.document) -> None:
         if node["kind"] == "paper" and (name := _NAME.match(node[0].astext())):
             anchor = nodes.make_id(name[0])
             if anchor not in found:
-                found[anchor] = Target(name[0], page, anchor)
+                found[anchor] = name[0]
                 node["ids"] = list(dict.fromkeys([anchor, *node["ids"]]))
     if page == app.config.book_ledger:
         for row in max(map(_named_rows, doctree.findall(nodes.tbody)), key=len, default=[]):
@@ -88,9 +73,9 @@ def _note_targets(app: Sphinx, doctree: nodes.document) -> None:
                 name = row[0].next_node(nodes.paragraph)
                 name[:] = [nodes.reference("", "", *name.children, refid=anchor)]
             else:  # a row's second id would be written above the table, so its first cell has it
-                found[anchor] = Target(text, page, anchor)
+                found[anchor] = text
                 row[0]["ids"].append(anchor)
-    app.env.metadata[page]["statements"] = list(found.values())
+    app.env.metadata[page]["statements"] = found  # names, such as "Lemma B.6", by anchor
 
 
 def _named_rows(body: nodes.tbody) -> list[nodes.row]:
