@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+_GENERATED = ("__pycache__", "node_modules")
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Give a file new contents in one step, or leave it untouched if it has them."""
@@ -25,7 +27,7 @@ def write_json(path: Path, value: Any) -> None:
 
 def is_source(name: str) -> bool:
     """Whether the name is not that of something hidden, a cache, a log or an editor's backup."""
-    return not (name.startswith(".") or name == "__pycache__" or name.endswith((".log", "~")))
+    return not (name.startswith(".") or name in _GENERATED or name.endswith((".log", "~")))
 
 
 def under(path: Path) -> Iterator[Path]:

@@ -42,16 +42,17 @@ def html(
     Chapters without a record get a page saying that they were not run. A ``label`` marks the whole
     book as not the published one. The site offers ``pdf``, which must be of the same runs.
     """
-    with _built("html", source_root, records, out_dir.parent, label, pdf) as site:
+    settings = {"book_label": label, "book_pdf": str(pdf.resolve() if pdf else "")}
+    with _built("html", source_root, records, out_dir.parent, **settings) as site:
         shutil.move(site, out_dir)
 
 
 def pdf(source_root: Path, records: Sequence[Record], out_file: Path, label: str = "") -> None:
     """Write the book to ``out_file``. The arguments are those of `html`."""
     require_tex()
-    with _built("latex", source_root, records, out_file.parent, label) as folder:
+    with _built("latex", source_root, records, out_file.parent, book_label=label) as folder:
         command = ["latexmk", "-norc", "-xelatex", "-interaction=nonstopmode", "-halt-on-error"]
-        result = _run([*command, "book.tex"], folder)
+        result = run([*command, "book.tex"], folder)
         log_file = folder / "book.log"
         log = log_file.read_text("utf-8", "replace") if log_file.exists() else ""
         if result.returncode:
@@ -71,10 +72,10 @@ def require_tex() -> None:
 
 
 def _tex_has(name: str) -> bool:
-    if _run(["kpsewhich", name]).returncode == 0:
+    if run(["kpsewhich", name]).returncode == 0:
         return True
     # Debian keeps OpenType fonts outside the TeX tree.
-    return shutil.which("fc-list") is not None and name in _run(["fc-list", ":", "file"]).stdout
+    return shutil.which("fc-list") is not None and name in run(["fc-list", ":", "file"]).stdout
 
 
 def _flaws(log: str) -> list[str]:
@@ -91,20 +92,15 @@ def _flaws(log: str) -> list[str]:
 
 @contextmanager
 def _built(
-    builder: str,
-    source_root: Path,
-    records: Sequence[Record],
-    near: Path,
-    label: str,
-    pdf: Path | None = None,
+    builder: str, source_root: Path, records: Sequence[Record], near: Path, **settings: str
 ) -> Iterator[Path]:
     """Jupyter Book's output folder, inside a scratch folder that goes when the block ends."""
     near.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="render-", dir=near) as scratch:
         stage = Path(scratch).resolve()
-        _stage(source_root.resolve(), records, stage, label, pdf)
+        _stage(source_root.resolve(), records, stage, **settings)
         options = ["--builder", builder, "--warningiserror", "--keep-going", "--quiet"]
-        result = _run([sys.executable, "-c", _JUPYTER_BOOK, "build", ".", *options], stage)
+        result = run([sys.executable, "-c", _JUPYTER_BOOK, "build", ".", *options], stage)
         if result.returncode:
             report = _causes(result.stdout.replace(f"{stage}{os.sep}", ""))
             raise BookError(f"The book did not render:\n{report}")
@@ -117,9 +113,7 @@ def _causes(output: str) -> str:
     return plain.split("Traceback (most recent call last)")[0].strip() or output[-3000:]
 
 
-def _stage(
-    source_root: Path, records: Sequence[Record], stage: Path, label: str, pdf: Path | None
-) -> None:
+def _stage(source_root: Path, records: Sequence[Record], stage: Path, **settings: str) -> None:
     for name in ("chapters", "docs"):
         if (source_root / name).is_dir():
             shutil.copytree(source_root / name, stage / name, ignore=shutil.ignore_patterns(".*"))
@@ -134,19 +128,19 @@ def _stage(
     config["execute"]["execute_notebooks"] = "off"
     config["sphinx"]["config"].update(
         book_runs=runs.name,
-        book_label=label,
         book_cache=str(source_root / "_build" / "vendor"),
         book_source=str(source_root),
-        book_pdf=str(pdf.resolve() if pdf else ""),
+        **settings,
     )
     (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
 
 
-def _run(command: list[str], folder: Path | None = None) -> subprocess.CompletedProcess[str]:
+def run(command: list[str], cwd: Path | None = None, **env: str) -> subprocess.CompletedProcess:
+    """Run a tool to its end, with all that it prints in ``stdout``."""
     return subprocess.run(
         command,
-        cwd=folder,
-        env=os.environ | {"PYTHONUTF8": "1"},
+        cwd=cwd,
+        env=os.environ | {"PYTHONUTF8": "1", **env},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

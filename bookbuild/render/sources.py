@@ -2,16 +2,16 @@
 
 import gzip
 import io
-import os
 import shutil
-import subprocess
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
 from bookbuild.errors import BookError
+from bookbuild.files import under, write_atomically
 from bookbuild.identity import Site
+from bookbuild.render.build import run
 from bookbuild.run import provenance
 from mfcore import __version__
 
@@ -37,7 +37,6 @@ _SUFFIXES = {
     ".yml",
 }
 _WHOLE = (".binder/", ".ci/", "docs/images/", "mfstudies/stored/", "published/", "tests/")
-_GENERATED = ("__pycache__", "node_modules")
 _EPOCH = 315532800  # 1980, the earliest date that a wheel can hold
 
 
@@ -67,18 +66,14 @@ def install_command(site: Site) -> str:
 def listing(source_root: Path) -> list[Path]:
     """The project's files, relative to its top."""
     found = [path for pattern in _AT_THE_TOP.split() for path in source_root.glob(pattern)]
-    for top in _FOLDERS.split():
-        for folder, subfolders, names in os.walk(source_root / top):
-            subfolders[:] = [n for n in subfolders if n[0] != "." and n not in _GENERATED]
-            whole = f"{Path(folder).relative_to(source_root).as_posix()}/".startswith(_WHOLE)
-            paths = (Path(folder, name) for name in names if name[0] != ".")
-            found += [path for path in paths if whole or path.suffix in _SUFFIXES]
+    for path in (path for top in _FOLDERS.split() for path in under(source_root / top)):
+        if path.suffix in _SUFFIXES or path.relative_to(source_root).as_posix().startswith(_WHOLE):
+            found.append(path)
     return sorted(path.relative_to(source_root) for path in found if path.is_file())
 
 
 def write(source_root: Path, version: str, folder: Path) -> None:
     """Put the archive, and the wheel that is built from it, in ``folder``. No network is used."""
-    folder.mkdir(parents=True, exist_ok=True)
     files = {path.as_posix(): (source_root / path).read_bytes() for path in listing(source_root)}
     commit = provenance.commit(source_root)
     if commit and not commit.endswith("-dirty"):
@@ -91,24 +86,17 @@ def write(source_root: Path, version: str, folder: Path) -> None:
             member.size, member.mtime = len(content), _EPOCH
             member.mode = 0o755 if content.startswith(b"#!") else 0o644
             archive.addfile(member, io.BytesIO(content))
-    (folder / archive_name(version)).write_bytes(gzip.compress(buffer.getvalue(), 6, mtime=0))
+    write_atomically(folder / archive_name(version), gzip.compress(buffer.getvalue(), 6, mtime=0))
     _build_wheel(files, folder / wheel_name(version))
 
 
 def _build_wheel(files: dict[str, bytes], wheel: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:  # setuptools litters the folder it builds in
         for name, content in files.items():
-            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(scratch, name).write_bytes(content)
-        result = subprocess.run(
-            [sys.executable, "-c", "from setuptools import build_meta as b; b.build_wheel('dist')"],
-            cwd=scratch,
-            env=os.environ | {"SOURCE_DATE_EPOCH": str(_EPOCH)},
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
+            write_atomically(Path(scratch, name), content)
+        code = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+        result = run([sys.executable, "-c", code], Path(scratch), SOURCE_DATE_EPOCH=str(_EPOCH))
         built = Path(scratch, "dist", wheel.name)
         if not built.exists():
-            raise BookError(f"setuptools did not build {wheel.name}:\n{result.stderr[-2000:]}")
+            raise BookError(f"setuptools did not build {wheel.name}:\n{result.stdout[-2000:]}")
         shutil.copyfile(built, wheel)
