@@ -291,13 +291,12 @@ class Chapter:
             quoted = ", ".join(f"`{name}` {text}" for name, text in prose.values.items())
             _show_markdown(f"In this run the text's numbers are: {quoted}.", kind="notice")
 
-        failed = [c for c in checks if not c.passed]
+        failed = not all(check.passed for check in checks)
         self._record.status = "failed-checks" if failed else "ok"
         if self._writes:
             self._record.save()  # bookbuild reports the failures, and still keeps the figures
         elif failed:
-            claims = "".join(f"\n  {c.claim}: {c.detail}" for c in failed)
-            raise ChecksFailed(f"this run of {self._record.chapter} does not support:{claims}")
+            raise ChecksFailed(self._record.failed_claims())
 
     def _quote(self, name: str, text: str, x: Any, rtol: float, atol: float) -> None:
         _check_tolerance(f"value {name!r}", rtol, atol)

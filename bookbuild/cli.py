@@ -9,12 +9,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from bookbuild import identity, lab
+from bookbuild import identity, lab, render
 from bookbuild.errors import BookError, ParameterError
 from bookbuild.parameters import PROFILES
 from bookbuild.record import Record
 from bookbuild.run.build import Build, Plan
-from bookbuild.run.execute import failed_claims, in_ci
+from bookbuild.run.execute import in_ci
 from bookbuild.run.spec import find_source_root
 from bookbuild.run.store import Store, claim, shown
 from bookbuild.verify import published
@@ -112,8 +112,6 @@ def _run(options: argparse.Namespace) -> None:
     if options.command == "lab":
         return _lab(source_root, Store(root), plan)
     if options.command == "pdf":
-        from bookbuild import render
-
         render.require_tex()
     if options.command == "verify" and not published.read_index(source_root):
         raise BookError("There are no published values. `python -m bookbuild publish` writes them.")
@@ -168,7 +166,7 @@ def _summarise(records: list[Record], result: Path) -> None:
     skipped = [f"{r.chapter} did not run: {r.reason}" for r in records if r.status == "skipped"]
     print(*skipped, f"Open {shown(result)}", sep="\n")
 
-    problems = [failed_claims(record) for record in ran if record.status == "failed-checks"]
+    problems = [record.failed_claims() for record in ran if record.status == "failed-checks"]
     if problems:
         problems.append("The figures and the page were written all the same.")
     if skipped and in_ci():

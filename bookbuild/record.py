@@ -98,6 +98,12 @@ class Record:
         """The figure's address within the site."""
         return f"chapters/{self.chapter}.html#fig-{figure.id}"
 
+    def failed_claims(self) -> str:
+        """The claims that the run does not support, in words."""
+        failed = (c.claim + (c.detail and f": {c.detail}") for c in self.checks if not c.passed)
+        heading = f"{self.chapter}: this run does not support what the text claims:"
+        return "\n  - ".join([heading, *failed])
+
     def save(self) -> None:
         """Write ``record.json`` into the run's folder."""
         fields = {"format": FORMAT, **asdict(self)}

@@ -7,6 +7,7 @@ from typing import Self
 
 import nbformat
 
+from bookbuild import render
 from bookbuild.errors import BookError
 from bookbuild.files import listing, write_atomically
 from bookbuild.parameters import Settings, unknown_name
@@ -31,13 +32,10 @@ class Plan:
         for name in given:
             if name not in known:
                 raise unknown_name(name, known, specs[0].name if len(specs) == 1 else "The book")
-        runs = [
-            (
-                spec,
-                spec.schema.settle({n: v for n, v in given.items() if n in spec.schema.defaults}),
-            )
-            for spec in specs
-        ]
+        runs = []
+        for spec in specs:
+            own = {name: value for name, value in given.items() if name in spec.schema.defaults}
+            runs.append((spec, spec.schema.settle(own)))
         # Chapters that the changes do not touch have no place in a changed run.
         return cls([run for run in runs if run[1].changed] or runs)
 
@@ -75,7 +73,7 @@ class Build:
                 continue
             last = self.store.load(spec.name)
             cost = seconds.get(spec.name) or (last.seconds if last else 60.0)
-            tasks.append(execute.Task(spec, settings, provenance.run_key(spec, settings), cost))
+            tasks.append(execute.Task(spec, settings, cost))
         fresh = execute.run(tasks, self.store, commit=commit, jobs=jobs, keep_going=keep_going)
         runs = self.store.root / "runs"
         records = [fresh.get(name) or Record.load(runs / name) for name in plan.chapters]
@@ -91,8 +89,6 @@ class Build:
         key += " with the PDF" * current
         if not force and _is_stamped(self.store.html, key):
             return print("The pages are up to date.")
-        from bookbuild import render
-
         print("Rendering the pages.")
         fresh = self.store.scratch() / "html"
         render.html(self.source_root, records, fresh, label, pdf if current else None)
@@ -101,8 +97,6 @@ class Build:
 
     def pdf(self, plan: Plan) -> Path:
         """Typeset every stored chapter, and return the file."""
-        from bookbuild import render
-
         records, label = self._contents(plan)
         print("Typesetting the PDF.")
         fresh = self.store.scratch() / "book.pdf"

@@ -24,16 +24,6 @@ from bookbuild.run.store import Store, shown
 _HEARTBEAT = 30.0  # seconds between progress lines in a log
 
 
-@dataclass(frozen=True)
-class Task:
-    """A chapter to run."""
-
-    spec: Spec
-    settings: Settings
-    key: str
-    cost: float  # a guess at its time on one core, for the order of work
-
-
 def share(cost: float, total: float, jobs: int, free: int, last: bool) -> int:
     """The cores for the next chapter: in proportion to its cost, and all that are left if last."""
     return free if last else min(free, max(1, int(jobs * cost / total)))
@@ -44,64 +34,6 @@ def in_ci() -> bool:
     return os.environ.get("CI", "").lower() not in ("", "0", "false")
 
 
-def failed_claims(record: Record) -> str:
-    """The claims that a run does not support, in words."""
-    lines = [
-        f"\n  - {check.claim}" + (f": {check.detail}" if check.detail else "")
-        for check in record.checks
-        if not check.passed
-    ]
-    return f"{record.chapter}: this run does not support what the text claims:" + "".join(lines)
-
-
-def run(
-    tasks: list[Task], store: Store, *, commit: str | None, jobs: int, keep_going: bool
-) -> dict[str, Record]:
-    """Run the tasks, longest first, on ``jobs`` cores. Each is stored as soon as it succeeds."""
-    waiting = sorted(tasks, key=lambda task: -task.cost)
-    total = sum(task.cost for task in tasks)
-    running: list[_Process] = []
-    errors: list[str] = []
-    records: dict[str, Record] = {}
-    # A line that a terminal redraws in place. It is disabled in a log.
-    line = tqdm(bar_format="{desc}", file=sys.stdout, leave=False, dynamic_ncols=True, disable=None)
-    logged = time.monotonic()
-    try:
-        while waiting or running:
-            while waiting and (free := jobs - sum(process.cores for process in running)):
-                task = waiting.pop(0)
-                cores = share(task.cost, total, jobs, free, last=not waiting)
-                running.append(_Process(task, store.scratch(), cores))
-                tqdm.write(f"{task.spec.name}: running")
-            time.sleep(0.2)
-            for process in [p for p in running if p.finished()]:
-                running.remove(process)
-                done = f"[{len(tasks) - len(waiting) - len(running)}/{len(tasks)}]"
-                try:
-                    record = process.collect(store, commit)
-                except BookError as error:
-                    errors.append(str(error))
-                    tqdm.write(f"{process.task.spec.name}: FAILED {done}")
-                else:
-                    records[record.chapter] = record
-                    verdict = "did not run" if record.status == "skipped" else "done"
-                    tqdm.write(f"{record.chapter}: {verdict} after {process.age():.0f} s {done}")
-            if errors and not keep_going:
-                break
-            status = "  " + " | ".join(process.status() for process in running)
-            line.set_description_str(status)
-            if running and line.disable and time.monotonic() - logged > _HEARTBEAT:
-                print(status)
-                logged = time.monotonic()
-    finally:
-        line.close()
-        for process in running:
-            process.stop()
-    if errors:
-        raise BookError("\n\n".join(errors))
-    return records
-
-
 def _cause(status: int, log: str) -> str:
     """Why a worker ended early, as far as its exit status and the end of its log tell."""
     if status in (errno.EFBIG, errno.ENOSPC, errno.EDQUOT):
@@ -109,20 +41,27 @@ def _cause(status: int, log: str) -> str:
     return "Out of memory?" if status < 0 or "DeadKernelError" in log else ""
 
 
-class _Process:
-    """A worker that is running one chapter."""
+@dataclass
+class Task:
+    """A chapter to run, and then the worker that is running it."""
 
-    def __init__(self, task: Task, folder: Path, cores: int) -> None:
+    spec: Spec
+    settings: Settings
+    cost: float  # a guess at its time on one core, for the order of work
+
+    def __post_init__(self) -> None:
+        self.key = provenance.run_key(self.spec, self.settings)
+
+    def start(self, folder: Path, cores: int) -> None:
         # On a new machine this builds the font cache, about which a kernel would warn.
         import matplotlib.font_manager  # noqa: F401
 
-        self.task, self.folder, self.cores = task, folder, cores
-        settings = task.settings
+        self.folder, self.cores, settings = folder, cores, self.settings
         given = {"profile": "quick"} if settings.values["profile"] == "quick" else {}
         given |= {name: settings.values[name] for name in settings.changed}
         (folder / "run").mkdir()
         (folder / "parameters.json").write_text(json.dumps(given), encoding="utf-8")
-        nbformat.write(task.spec.notebook, folder / "input.ipynb")
+        nbformat.write(self.spec.notebook, folder / "input.ipynb")
         self._start = time.monotonic()
         with (folder / "run" / "kernel.log").open("wb") as log:
             self._popen = subprocess.Popen(
@@ -144,9 +83,9 @@ class _Process:
         self._popen.communicate()  # closes its input, which tells it to stop
 
     def status(self) -> str:
-        text = f"{self.task.spec.name} {self.age():.0f} s"
+        text = f"{self.spec.name} {self.age():.0f} s"
         if cell := self._cell():
-            text += f", cell {cell}/{len(code_cells(self.task.spec.notebook))}"
+            text += f", cell {cell}/{len(code_cells(self.spec.notebook))}"
             if counts := re.findall(r"\b\d+/\d+\b", self._read("replicates")[-400:]):
                 text += f", replicate {counts[-1]}"
         return text
@@ -154,7 +93,7 @@ class _Process:
     def collect(self, store: Store, commit: str | None) -> Record:
         """Store the run and return its record, or set it aside and raise."""
         self.stop()
-        name, folder = self.task.spec.name, self.folder / "run"
+        name, folder = self.spec.name, self.folder / "run"
         try:
             record = self._record()
         except BookError as error:
@@ -164,17 +103,17 @@ class _Process:
         record.commit, record.versions = commit, provenance.versions()
         record.seconds = round(self.age() * self.cores, 1)
         # If a module or an input changed meanwhile, nobody knows which version ran.
-        if provenance.run_key(self.task.spec, self.task.settings) == self.task.key:
-            record.key = self.task.key
+        if provenance.run_key(self.spec, self.settings) == self.key:
+            record.key = self.key
         last = store.load(name) if record.status == "skipped" else None
-        if last and last.status != "skipped" and last.key == self.task.key:
+        if last and last.status != "skipped" and last.key == self.key:
             record.reason += " Its last result is still current, and is kept."
         else:
             store.keep(record)
         return record
 
     def _record(self) -> Record:
-        name, folder = self.task.spec.name, self.folder / "run"
+        name, folder = self.spec.name, self.folder / "run"
         if self._popen.returncode:
             where = f"in code cell {cell}" if (cell := self._cell()) else "before the first cell"
             log = "\n".join(self._read("run/kernel.log").strip().splitlines()[-3:])
@@ -187,13 +126,13 @@ class _Process:
         if record is None:
             raise BookError(f"{name}: the chapter must call book.finish()")
         if record.status == "failed-checks" and record.kind != "custom":
-            raise BookError(failed_claims(record))
+            raise BookError(record.failed_claims())
         if warnings := notebooks.take_stderr(executed):
             message = f"{name} wrote to stderr:\n{textwrap.indent(warnings, '  ')}"
             if in_ci():
                 raise BookError(message)
             tqdm.write(message)
-        notebooks.stage(self.task.spec, executed, record)
+        notebooks.stage(self.spec, executed, record)
         return record
 
     def _cell(self) -> int:
@@ -203,3 +142,52 @@ class _Process:
     def _read(self, name: str) -> str:
         path = self.folder / name
         return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+
+
+def run(
+    tasks: list[Task], store: Store, *, commit: str | None, jobs: int, keep_going: bool
+) -> dict[str, Record]:
+    """Run the tasks, longest first, on ``jobs`` cores. Each is stored as soon as it succeeds."""
+    waiting = sorted(tasks, key=lambda task: -task.cost)
+    total = sum(task.cost for task in tasks)
+    running: list[Task] = []
+    errors: list[str] = []
+    records: dict[str, Record] = {}
+    # A line that a terminal redraws in place. It is disabled in a log.
+    line = tqdm(bar_format="{desc}", file=sys.stdout, leave=False, dynamic_ncols=True, disable=None)
+    logged = time.monotonic()
+    try:
+        while waiting or running:
+            while waiting and (free := jobs - sum(task.cores for task in running)):
+                task = waiting.pop(0)
+                cores = share(task.cost, total, jobs, free, last=not waiting)
+                task.start(store.scratch(), cores)
+                running.append(task)
+                tqdm.write(f"{task.spec.name}: running")
+            time.sleep(0.2)
+            for task in [task for task in running if task.finished()]:
+                running.remove(task)
+                done = f"[{len(tasks) - len(waiting) - len(running)}/{len(tasks)}]"
+                try:
+                    record = task.collect(store, commit)
+                except BookError as error:
+                    errors.append(str(error))
+                    tqdm.write(f"{task.spec.name}: FAILED {done}")
+                else:
+                    records[record.chapter] = record
+                    verdict = "did not run" if record.status == "skipped" else "done"
+                    tqdm.write(f"{record.chapter}: {verdict} after {task.age():.0f} s {done}")
+            if errors and not keep_going:
+                break
+            status = "  " + " | ".join(task.status() for task in running)
+            line.set_description_str(status)
+            if running and line.disable and time.monotonic() - logged > _HEARTBEAT:
+                print(status)
+                logged = time.monotonic()
+    finally:
+        line.close()
+        for task in running:
+            task.stop()
+    if errors:
+        raise BookError("\n\n".join(errors))
+    return records

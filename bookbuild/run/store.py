@@ -42,7 +42,6 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Wait for any other build, and clear up after one that was killed."""
-        self.root.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.root / ".lock")
         try:
             lock.acquire(blocking=False)

@@ -42,9 +42,9 @@ book.figure(fig, "noise", data=data, title="Noise", caption="A line.", alt="A li
 
 # Sphinx is slow and has its own tests. This renderer copies each notebook to a page.
 DRIVER = """\
-import os, shutil, sys, types
+import os, shutil, sys
 import bookbuild.startup
-from bookbuild import cli, errors
+from bookbuild import cli, errors, render
 
 def pdf(source_root, records, out_file, label):
     out_file.write_text("typeset")
@@ -59,8 +59,7 @@ def html(source_root, records, out_dir, label, pdf):
     for record in records:
         shutil.copy(record.notebook, out_dir / "chapters" / f"{record.chapter}.html")
 
-stand_in = types.SimpleNamespace(html=html, pdf=pdf, require_tex=lambda: None)
-bookbuild.render = sys.modules["bookbuild.render"] = stand_in
+render.html, render.pdf, render.require_tex = html, pdf, lambda: None
 sys.exit(cli.main(sys.argv[1:]))
 """
 
