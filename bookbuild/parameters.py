@@ -19,14 +19,21 @@ _STANDARD_LIMITS = {"seed": (0, 2**32 - 1), "profile": PROFILES}
 _TYPE_NAMES = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
 
 
+def parsed(source: str) -> ast.Module:
+    """A cell's code; empty if it is not Python, which running the cell will report."""
+    try:
+        return ast.parse(source)
+    except SyntaxError:
+        return ast.parse("")
+
+
 def assignments(source: str) -> dict[str, ast.expr]:
     """The ``name = value`` lines of a cell, in order."""
     found = {}
-    with suppress(SyntaxError):
-        for statement in ast.parse(source).body:
-            match statement:
-                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                    found[name] = value or ast.Name(name)
+    for statement in parsed(source).body:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                found[name] = value or ast.Name(name)
     return found
 
 

@@ -100,9 +100,9 @@ class Record:
 
     def failed_claims(self) -> str:
         """The claims that the run does not support, in words."""
-        failed = (c.claim + (c.detail and f": {c.detail}") for c in self.checks if not c.passed)
-        heading = f"{self.chapter}: this run does not support what the text claims:"
-        return "\n  - ".join([heading, *failed])
+        failed = (c for c in self.checks if not c.passed)
+        lines = "".join(f"\n  - {c.claim}" + (f": {c.detail}" if c.detail else "") for c in failed)
+        return f"{self.chapter}: this run does not support what the text claims:{lines}"
 
     def save(self) -> None:
         """Write ``record.json`` into the run's folder."""

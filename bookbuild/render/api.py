@@ -15,6 +15,7 @@ from sphinx.environment import BuildEnvironment
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util.nodes import make_refnode, traverse_parent
 
+from bookbuild.parameters import parsed
 from bookbuild.render.tree import may_link, page_of
 
 _NAME = r'<span class="n">\w+</span>'
@@ -36,11 +37,7 @@ def aliases(sources: Iterable[str]) -> dict[str, str]:
     """The full name of everything that these pieces of code import."""
     found: dict[str, str] = {}
     for source in filter(lambda source: "import " in source, sources):
-        try:
-            statements = ast.parse(source).body
-        except SyntaxError:  # a block in another language
-            continue
-        for statement in statements:
+        for statement in parsed(source).body:  # a block may be in another language
             if isinstance(statement, ast.Import):
                 found |= {name.asname: name.name for name in statement.names if name.asname}
             elif isinstance(statement, ast.ImportFrom):

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from bookbuild.parameters import parsed
+
 PACKAGES = ("mfcore", "mfstudies", "bookbuild")
 
 
@@ -46,13 +48,10 @@ def closure(sources: Iterable[str]) -> dict[str, Path]:
 @lru_cache(maxsize=1024)
 def _names(source: str, package: str) -> tuple[str, ...]:
     """Dotted names that may be modules. Code that does not parse fails later, when it runs."""
-    without_magics = re.sub(r"^(\s*)[%!]\w.*", r"\1pass", source, flags=re.MULTILINE)
-    for text in (source, without_magics):
-        try:
-            return tuple(_mentioned(ast.parse(text), package))
-        except SyntaxError:
-            continue
-    return ()
+    tree = parsed(source)
+    if not tree.body:  # it may have IPython's magics
+        tree = parsed(re.sub(r"^(\s*)[%!]\w.*", r"\1pass", source, flags=re.MULTILINE))
+    return tuple(_mentioned(tree, package))
 
 
 def _mentioned(tree: ast.AST, package: str) -> Iterator[str]:

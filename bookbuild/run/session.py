@@ -10,7 +10,15 @@ from IPython.core.getipython import get_ipython
 from matplotlib.figure import Figure
 
 from bookbuild.errors import ParameterError
-from bookbuild.parameters import Schema, Settings, assignments, digest, literals, unknown_name
+from bookbuild.parameters import (
+    Schema,
+    Settings,
+    assignments,
+    digest,
+    literals,
+    parsed,
+    unknown_name,
+)
 from bookbuild.record import Check
 
 _NAME = "_book_session"  # among the notebook's globals
@@ -142,10 +150,7 @@ class Session:
 
     def _harmless(self, source: str) -> bool:
         """Whether a cell only imports, sets the parameters, shows values or saves a figure."""
-        try:
-            statements = ast.parse(source).body
-        except SyntaxError:
-            return True  # it did not run
+        statements = parsed(source).body  # none if it could not run
         own = assignments(source).keys() - self.schema.defaults.keys()
         if _sets_parameters(source) or source.startswith(_INJECTED):
             statements = [s for s in statements if own or not assignments(ast.unparse(s))]

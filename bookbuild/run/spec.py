@@ -15,7 +15,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from bookbuild.errors import BookError
-from bookbuild.parameters import Schema, assignments, digest, literals
+from bookbuild.parameters import Schema, assignments, digest, literals, parsed
 
 
 @dataclass(frozen=True)
@@ -152,11 +152,7 @@ def _parameters_source(notebook: NotebookNode) -> str:
 
 def _chapter_call(notebook: NotebookNode) -> tuple[NotebookNode, ast.Call]:
     for cell in code_cells(notebook):
-        try:
-            tree = ast.parse(cell.source)
-        except SyntaxError:
-            continue  # running the cell will report it
-        for node in ast.walk(tree):
+        for node in ast.walk(parsed(cell.source)):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Chapter":
                 return cell, node
     raise ValueError("no cell calls Chapter(...)")
