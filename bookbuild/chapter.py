@@ -4,8 +4,6 @@ It behaves the same under bookbuild, papermill, Jupyter Book and JupyterLab, exc
 bookbuild has it write every figure's files, to the folder named in ``BOOKBUILD_OUTPUT``.
 """
 
-from __future__ import annotations
-
 import base64
 import copy
 import math
@@ -116,7 +114,7 @@ class Chapter:
         alt: str,
         result: str,
         columns: Mapping[str, str] | None = None,
-        live: TopLevelMixin | None = None,
+        live: "TopLevelMixin | None" = None,
         prompt: str = "",
         slide: Figure | None = None,
         rtol: float = 1e-6,
@@ -310,7 +308,7 @@ class Chapter:
         glue = {"name": name, "mime_prefix": _HIDDEN}
         _show({_HIDDEN + "text/plain": repr(text)}, {"scrapbook": glue})
 
-    def _chart(self, chart: TopLevelMixin, id: str) -> str:
+    def _chart(self, chart: "TopLevelMixin", id: str) -> str:
         stamp = self._record.label and f"{outputs.STAMP} {self._record.label}"
         spec = charts.specification(chart, f"figure {id!r}", stamp)
         if self._session.adapted(f"{id}-chart", spec) and not stamp:

@@ -3,8 +3,6 @@
 ``static/live.js`` does the rest in the browser, with the Vega libraries from vl-convert.
 """
 
-from __future__ import annotations
-
 import base64
 import html
 import json
@@ -29,7 +27,7 @@ _NOTICE = (
 )
 
 
-def specification(chart: TopLevelMixin, what: str, stamp: str = "") -> str:
+def specification(chart: "TopLevelMixin", what: str, stamp: str = "") -> str:
     """The chart as compact Vega-Lite JSON, with its data inside it and any stamp to show."""
     import altair
 

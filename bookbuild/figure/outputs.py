@@ -28,11 +28,7 @@ _SETTINGS: Any = {
 }
 
 # Without dates or random ids, the same figure gives the same bytes.
-_METADATA: dict[str, dict[str, Any]] = {
-    "pdf": {"CreationDate": None},
-    "svg": {"Date": None},
-    "png": {},
-}
+_METADATA = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 def stamp(figure: Figure, label: str, adapted: str = "", size: float = 8) -> None:
@@ -69,7 +65,7 @@ def image(figure: Figure, kind: str, page: Bbox, dpi: float = PNG_DPI, **options
     """The figure as a PDF, SVG or PNG file, which carries its own fonts."""
     buffer = io.BytesIO()
     with matplotlib.rc_context(_SETTINGS):
-        options |= {"metadata": _METADATA[kind], "bbox_inches": page}
+        options |= {"metadata": _METADATA.get(kind), "bbox_inches": page}
         figure.savefig(buffer, format=kind, dpi=dpi, **options)
     return buffer.getvalue()
 

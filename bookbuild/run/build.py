@@ -73,7 +73,7 @@ class Build:
                 continue
             last = self.store.load(spec.name)
             cost = seconds.get(spec.name) or (last.seconds if last else 60.0)
-            tasks.append(execute.Task(spec, settings, cost))
+            tasks.append(execute.Task(spec, settings, provenance.run_key(spec, settings), cost))
         fresh = execute.run(tasks, self.store, commit=commit, jobs=jobs, keep_going=keep_going)
         runs = self.store.root / "runs"
         records = [fresh.get(name) or Record.load(runs / name) for name in plan.chapters]

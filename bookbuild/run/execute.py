@@ -47,10 +47,8 @@ class Task:
 
     spec: Spec
     settings: Settings
+    key: str
     cost: float  # a guess at its time on one core, for the order of work
-
-    def __post_init__(self) -> None:
-        self.key = provenance.run_key(self.spec, self.settings)
 
     def start(self, folder: Path, cores: int) -> None:
         # On a new machine this builds the font cache, about which a kernel would warn.
@@ -64,7 +62,7 @@ class Task:
         nbformat.write(self.spec.notebook, folder / "input.ipynb")
         self._start = time.monotonic()
         with (folder / "run" / "kernel.log").open("wb") as log:
-            self._popen = subprocess.Popen(
+            self.worker = subprocess.Popen(
                 [sys.executable, "-m", "bookbuild.run.worker", str(folder)],
                 stdin=subprocess.PIPE,
                 stdout=log,
@@ -76,11 +74,8 @@ class Task:
     def age(self) -> float:
         return time.monotonic() - self._start
 
-    def finished(self) -> bool:
-        return self._popen.poll() is not None
-
     def stop(self) -> None:
-        self._popen.communicate()  # closes its input, which tells it to stop
+        self.worker.communicate()  # closes its input, which tells it to stop
 
     def status(self) -> str:
         text = f"{self.spec.name} {self.age():.0f} s"
@@ -114,10 +109,10 @@ class Task:
 
     def _record(self) -> Record:
         name, folder = self.spec.name, self.folder / "run"
-        if self._popen.returncode:
+        if self.worker.returncode:
             where = f"in code cell {cell}" if (cell := self._cell()) else "before the first cell"
             log = "\n".join(self._read("run/kernel.log").strip().splitlines()[-3:])
-            cause = _cause(self._popen.returncode, log)
+            cause = _cause(self.worker.returncode, log)
             raise BookError(f"{name}: the kernel stopped {where}. {cause}\n{log}")
         executed = nbformat.read(folder / "notebook.ipynb", as_version=4)
         record = Record.load(folder) if (folder / "record.json").exists() else None
@@ -165,7 +160,7 @@ def run(
                 running.append(task)
                 tqdm.write(f"{task.spec.name}: running")
             time.sleep(0.2)
-            for task in [task for task in running if task.finished()]:
+            for task in [task for task in running if task.worker.poll() is not None]:
                 running.remove(task)
                 done = f"[{len(tasks) - len(waiting) - len(running)}/{len(tasks)}]"
                 try:
