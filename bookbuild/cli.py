@@ -110,7 +110,7 @@ def _run(options: argparse.Namespace) -> None:
         identity.Site.load(source_root)  # a wrong address is refused before anything runs
     root = (options.build_dir or source_root / "_build").expanduser().absolute()
     if options.command == "lab":
-        return _lab(source_root, Store(root), plan)
+        return _lab(source_root, plan, Build(source_root, Store(root)).current(plan))
     if options.command == "pdf":
         render.require_tex()
     if options.command == "verify" and not published.read_index(source_root):
@@ -176,13 +176,13 @@ def _summarise(records: list[Record], result: Path) -> None:
 
 
 def _last_build(build: Build, plan: Plan) -> list[Record]:
-    found = {spec.name: build.current(spec, settings) for spec, settings in plan.runs}
-    if stale := [name for name, record in found.items() if record is None]:
+    found = build.current(plan)
+    if stale := [name for name in plan.chapters if name not in found]:
         raise BookError(
             f"The last full build has no current result for {', '.join(stale)}. "
             "Build the book first, or leave out --reuse."
         )
-    return [record for record in found.values() if record]
+    return list(found.values())
 
 
 def _verify(source_root: Path, records: list[Record], *, whole_book: bool) -> None:
@@ -195,13 +195,8 @@ def _verify(source_root: Path, records: list[Record], *, whole_book: bool) -> No
     print(f"\nResults that match the published values: {len(verdicts)} of {len(verdicts)}.")
 
 
-def _lab(source_root: Path, store: Store, plan: Plan) -> None:
-    build = Build(source_root, store)
-    values = {
-        spec.name: record.values
-        for spec, settings in plan.runs
-        if (record := build.current(spec, settings))
-    }
+def _lab(source_root: Path, plan: Plan, records: dict[str, Record]) -> None:
+    values = {name: record.values for name, record in records.items()}
     for path in lab.prepare(source_root, [spec for spec, _ in plan.runs], values):
         print(f"Keeping your {shown(path)}. Delete it to get a fresh copy.")
     command = [sys.executable, "-m", "jupyterlab", f"{plan.chapters[0]}.ipynb"]

@@ -1,5 +1,8 @@
 """Errors that are meant for the reader, and are shown without a traceback."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class BookError(Exception):
     """Something stopped the build, and the message says what."""
@@ -23,3 +26,13 @@ class ChapterSkipped(BookError):
 
 class FigureError(BookError, ValueError):
     """A figure or table disagrees with its data, or leaves them unexplained."""
+
+
+def unknown_name(name: str, valid: Iterable[str], owner: str) -> ParameterError:
+    """The error for a parameter that ``owner`` does not have."""
+    names = list(valid)
+    close = difflib.get_close_matches(name, names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return ParameterError(
+        f"{owner} has no parameter {name!r}.{hint}\nValid names: {', '.join(names)}"
+    )

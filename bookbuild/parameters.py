@@ -1,17 +1,16 @@
 """The rules for a chapter's parameters, shared by the command line and the running notebook."""
 
 import ast
-import difflib
 import math
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
-from bookbuild.errors import ParameterError
+from bookbuild.errors import ParameterError, unknown_name
 from bookbuild.record import Kind
 
 PROFILES = ["full", "quick"]
@@ -50,16 +49,6 @@ def digest(source: str) -> str:
     """A short mark of a cell's code, apart from the list of marks that one cell carries."""
     code = re.sub(r'cells="[0-9a-f ]*"|[ \t]+$', "", source, flags=re.MULTILINE).strip()
     return f"{zlib.crc32(code.encode()):08x}"
-
-
-def unknown_name(name: str, valid: Iterable[str], owner: str) -> ParameterError:
-    """The error for a parameter that ``owner`` does not have."""
-    names = list(valid)
-    close = difflib.get_close_matches(name, names, n=1)
-    hint = f" Did you mean {close[0]!r}?" if close else ""
-    return ParameterError(
-        f"{owner} has no parameter {name!r}.{hint}\nValid names: {', '.join(names)}"
-    )
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Self
 import nbformat
 
 from bookbuild import render
-from bookbuild.errors import BookError
+from bookbuild.errors import BookError, unknown_name
 from bookbuild.files import listing, write_atomically
-from bookbuild.parameters import Settings, unknown_name
+from bookbuild.parameters import Settings
 from bookbuild.record import Kind, Record
 from bookbuild.run import execute, notebooks, provenance
 from bookbuild.run.spec import Spec, chapter_paths
@@ -55,12 +55,10 @@ class Build:
     source_root: Path
     store: Store
 
-    def current(self, spec: Spec, settings: Settings) -> Record | None:
-        """The stored result, if a new run would have the same inputs."""
-        record = self.store.load(spec.name)
-        if record and record.status != "skipped":
-            return record if record.key == provenance.run_key(spec, settings) else None
-        return None
+    def current(self, plan: Plan) -> dict[str, Record]:
+        """The stored results for which a new run would have the same inputs, by chapter."""
+        found = (self.store.current(run[0].name, provenance.run_key(*run)) for run in plan.runs)
+        return {record.chapter: record for record in found if record}
 
     def update(self, plan: Plan, *, jobs: int, force: bool, keep_going: bool) -> list[Record]:
         """Run the planned chapters that are not current, and return the record of each."""
@@ -68,12 +66,13 @@ class Build:
         seconds = published.seconds(self.source_root)
         tasks = []
         for spec, settings in plan.runs:
-            if not force and self._reuse(spec, settings, commit):
+            key = provenance.run_key(spec, settings)
+            if not force and self._reuse(spec, key, commit):
                 print(f"{spec.name}: up to date")
                 continue
             last = self.store.load(spec.name)
             cost = seconds.get(spec.name) or (last.seconds if last else 60.0)
-            tasks.append(execute.Task(spec, settings, provenance.run_key(spec, settings), cost))
+            tasks.append(execute.Task(spec, settings, key, cost))
         fresh = execute.run(tasks, self.store, commit=commit, jobs=jobs, keep_going=keep_going)
         runs = self.store.root / "runs"
         records = [fresh.get(name) or Record.load(runs / name) for name in plan.chapters]
@@ -105,9 +104,9 @@ class Build:
         _stamp(pdf := fresh.replace(self.store.root / "book.pdf"), key)
         return pdf
 
-    def _reuse(self, spec: Spec, settings: Settings, commit: str | None) -> bool:
+    def _reuse(self, spec: Spec, key: str, commit: str | None) -> bool:
         """Bring a current result up to date with the chapter's text; False if there is none."""
-        record = self.current(spec, settings)
+        record = self.store.current(spec.name, key)
         if record is None:
             return False
         try:

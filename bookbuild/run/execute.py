@@ -100,8 +100,7 @@ class Task:
         # If a module or an input changed meanwhile, nobody knows which version ran.
         if provenance.run_key(self.spec, self.settings) == self.key:
             record.key = self.key
-        last = store.load(name) if record.status == "skipped" else None
-        if last and last.status != "skipped" and last.key == self.key:
+        if record.status == "skipped" and store.current(name, self.key):
             record.reason += " Its last result is still current, and is kept."
         else:
             store.keep(record)

@@ -9,16 +9,8 @@ import numpy as np
 from IPython.core.getipython import get_ipython
 from matplotlib.figure import Figure
 
-from bookbuild.errors import ParameterError
-from bookbuild.parameters import (
-    Schema,
-    Settings,
-    assignments,
-    digest,
-    literals,
-    parsed,
-    unknown_name,
-)
+from bookbuild.errors import ParameterError, unknown_name
+from bookbuild.parameters import Schema, Settings, assignments, digest, literals, parsed
 from bookbuild.record import Check
 
 _NAME = "_book_session"  # among the notebook's globals

@@ -76,6 +76,11 @@ class Store:
             return None
         return record if intact else None
 
+    def current(self, chapter: str, key: str) -> Record | None:
+        """The same, if the chapter ran, and on the inputs that have this key."""
+        record = self.load(chapter)
+        return record if record and record.status != "skipped" and record.key == key else None
+
     def keep(self, record: Record) -> None:
         """Make a finished run the chapter's result."""
         record.checksum = contents(record.folder, but=_REWRITTEN)
