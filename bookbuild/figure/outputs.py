@@ -77,7 +77,6 @@ def write_csv(frame: DataFrame, path: Path) -> None:
 
 def markdown_table(frame: DataFrame) -> str:
     """The frame as a Markdown table, with numeric columns aligned right."""
-    frame = with_index(frame)
     rows = [
         [_cell(name) for name in frame.columns],
         ["---:" if dtype.kind in "iuf" else ":---" for dtype in frame.dtypes],

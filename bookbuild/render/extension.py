@@ -7,13 +7,14 @@ empty, and each chapter is executed here, through MyST-NB's cache.
 import html
 import re
 import shutil
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from myst_nb.core.execute import create_client
-from pybtex.plugin import find_plugin, register_plugin
+from pybtex.backends import plaintext
+from pybtex.plugin import register_plugin
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
@@ -26,7 +27,7 @@ from bookbuild.figure import live
 from bookbuild.identity import Site
 from bookbuild.prose import with_values
 from bookbuild.record import Record
-from bookbuild.render import download, page, references, sources, vendor
+from bookbuild.render import download, page, references, sources, tools, vendor
 from bookbuild.render.runs import Runs
 from bookbuild.run.spec import title
 from bookbuild.verify import published
@@ -37,22 +38,11 @@ logger = logging.getLogger(__name__)
 STATIC = Path(__file__).parent / "static"
 _PARTS = "api boxes offers directives latex links numbering search statements"
 _CHAPTER = re.compile(r"chapters/(\d\d-[\w-]+)")
-_PYBTEX_PLUGINS = [
-    ("backends", "text"),
-    ("style.labels", "number"),
-    ("style.names", "plain"),
-    ("style.sorting", "author_year_title"),
-]
-
-
-@dataclass
-class _CitationStyle(AuthorYearReferenceStyle):
-    """Author and year, in round brackets."""
-
-    bracket_textual: BracketStyle = field(default_factory=lambda: BracketStyle("(", ")"))
-    bracket_parenthetical: BracketStyle = field(
-        default_factory=lambda: BracketStyle("(", ")", sep="; ")
-    )
+_AUTHOR_YEAR: Any = partial(  # in round brackets
+    AuthorYearReferenceStyle,
+    bracket_textual=BracketStyle("(", ")"),
+    bracket_parenthetical=BracketStyle("(", ")", sep="; "),
+)
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -60,9 +50,9 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("book_label", "", "env")
     app.add_config_value("book_cache", "", "")
     register_plugin("pybtex.style.formatting", "book", references.Style)
-    for group, name in _PYBTEX_PLUGINS:  # or pybtex searches every installed package at each use
-        register_plugin(f"pybtex.{group}", name, find_plugin(f"pybtex.{group}", name), force=True)
-    register_bibtex_plugin("sphinxcontrib.bibtex.style.referencing", "book", _CitationStyle)
+    # Or pybtex searches every installed package for it, at each citation.
+    register_plugin("pybtex.backends", "text", plaintext.Backend, force=True)
+    register_bibtex_plugin("sphinxcontrib.bibtex.style.referencing", "book", _AUTHOR_YEAR)
     for name in _PARTS.split():
         app.setup_extension(f"bookbuild.render.{name}")
     for name in ("book.css", "print.css"):
@@ -87,9 +77,8 @@ def _configure(app: Sphinx, config: Config) -> None:
     config.book_cache = config.book_cache or str(Path(app.outdir).parent / "vendor")
     if config.book_label:
         theme["announcement"] = html.escape(config.book_label)
-    if site.repository:
-        link = f'<a href="{html.escape(site.repository)}">Repository</a>.'
-        theme["extra_footer"] = f"{theme.get('extra_footer', '')} {link}"
+    for link in tools.repository(site):
+        theme["extra_footer"] = f"{theme.get('extra_footer', '')} {link}."
 
 
 def _start(app: Sphinx) -> None:

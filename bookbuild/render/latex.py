@@ -23,12 +23,13 @@ _LINE = 100  # characters across the page, in the type of a table
 
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", _configure)
-    app.connect("builder-inited", _add_fonts)
     app.add_post_transform(PrintLayout)
 
 
 def _configure(app: Sphinx, config: Config) -> None:
-    config.latex_additional_files = [str(_STYLE)]
+    # Code is set in the monospaced font that comes with Matplotlib.
+    fonts = Path(matplotlib.get_data_path()).glob("fonts/ttf/DejaVuSansMono*.ttf")
+    config.latex_additional_files = [str(path) for path in (_STYLE, *fonts)]
     config.latex_use_xindy = False
     config.latex_table_style = ["booktabs"]
     config.latex_elements = {
@@ -46,16 +47,9 @@ def _configure(app: Sphinx, config: Config) -> None:
         "preamble": r"\usepackage{bookstyle}",
         **config.latex_elements,
     }
-
-
-def _add_fonts(app: Sphinx) -> None:
-    """Code is set in the monospaced font that comes with Matplotlib."""
-    if app.builder.format != "latex":
-        return
-    fonts = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
-    app.config.latex_additional_files += map(str, fonts.glob("DejaVuSansMono*.ttf"))
-    label = texescape.escape(app.config.book_label, "xelatex")
-    vars(app.builder)["context"]["preamble"] += rf"\renewcommand{{\booklabel}}{{{label}}}"
+    texescape.init()
+    label = texescape.escape(config.book_label, "xelatex")
+    config.latex_elements["preamble"] += rf"\renewcommand{{\booklabel}}{{{label}}}"
 
 
 class PrintLayout(SphinxPostTransform):

@@ -23,6 +23,9 @@ class Style(plain.Style):
         return super().format_entry(label, entry, bib_data)
 
 
+_STYLE = Style()  # slow to make, since pybtex searches every installed package for its parts
+
+
 class Citations:
     """Formats citations, and remembers them for a list of references."""
 
@@ -44,7 +47,7 @@ class Citations:
 
     def references(self) -> list[str]:
         """The works cited so far, in alphabetical order."""
-        formatted = Style().format_entries(list(self._cited.values()))
+        formatted = _STYLE.format_entries(list(self._cited.values()))
         return [entry.text.render_as("text") for entry in formatted]
 
 
