@@ -33,10 +33,6 @@ _TEX_ESCAPES = {character: "\\" + character for character in "&%#_"} | {
     "<": "$<$",
     ">": "$>$",
     "|": "$|$",
-    "−": "$-$",
-    "×": r"$\times$",
-    "≤": r"$\le$",
-    "≥": r"$\ge$",
     "’": "'",
 }
 

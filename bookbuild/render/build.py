@@ -16,11 +16,7 @@ import yaml
 from bookbuild.errors import BookError
 from bookbuild.record import Record
 
-# Document trees live until the build ends, so frequent garbage collection only costs time.
-_JUPYTER_BOOK = (
-    "import gc; gc.set_threshold(200_000, 50, 1000); import bookbuild.startup; "
-    "from jupyter_book.cli.main import main; main()"
-)
+_JUPYTER_BOOK = "import bookbuild.startup; from jupyter_book.cli.main import main; main()"
 _TEX_PROGRAMS = ["xelatex", "latexmk", "kpsewhich"]
 _TEX_FILES = ["tcolorbox.sty", "adjustbox.sty", "tabulary.sty", "pzdr.tfm", "FreeSerif.otf"]
 _TEX_ADVICE = (

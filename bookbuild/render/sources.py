@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import shutil
 import sys
 import tarfile
 import tempfile
@@ -87,16 +86,14 @@ def write(source_root: Path, version: str, folder: Path) -> None:
             member.mode = 0o755 if content.startswith(b"#!") else 0o644
             archive.addfile(member, io.BytesIO(content))
     write_atomically(folder / archive_name(version), gzip.compress(buffer.getvalue(), 6, mtime=0))
-    _build_wheel(files, folder / wheel_name(version))
+    _build_wheel(files, folder.absolute() / wheel_name(version))
 
 
 def _build_wheel(files: dict[str, bytes], wheel: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:  # setuptools litters the folder it builds in
         for name, content in files.items():
             write_atomically(Path(scratch, name), content)
-        code = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+        code = f"from setuptools import build_meta as b; b.build_wheel({str(wheel.parent)!r})"
         result = run([sys.executable, "-c", code], Path(scratch), SOURCE_DATE_EPOCH=str(_EPOCH))
-        built = Path(scratch, "dist", wheel.name)
-        if not built.exists():
+        if result.returncode or not wheel.exists():
             raise BookError(f"setuptools did not build {wheel.name}:\n{result.stdout[-2000:]}")
-        shutil.copyfile(built, wheel)

@@ -61,9 +61,7 @@ class Store:
     def scratch(self) -> Path:
         """A new folder on the same disk, which lasts as long as the lock."""
         (self.root / ".work").mkdir(exist_ok=True)
-        folder = Path(tempfile.mkdtemp(dir=self.root / ".work"))
-        shutil.copymode(self.root, folder)
-        return folder
+        return Path(tempfile.mkdtemp(dir=self.root / ".work"))
 
     def load(self, chapter: str) -> Record | None:
         """The chapter's last result, if all its files are still as they were written."""
