@@ -23,6 +23,7 @@ _LAWS = {"ExpPower": "laws", "Extremal": "laws"}
 NAMES = {
     "mfcore": _LAWS | {"Guarantees": "bounds", "guarantees": "bounds"},
     "mfcore.laws": _LAWS,
+    "mfcore.tails": {"law_beta": "_law_tails"},
 }
 
 

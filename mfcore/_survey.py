@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ._law_tails import log_gamma_tail
-from .laws import Gaussian, GaussianMixture, principal_axes
+from .laws import Gaussian, GaussianMixture, log_gamma_tail, principal_axes
 from .layers import Layer
 from .measures import Empirical, Measure
 from .validate import Array

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
+from scipy.special import gammaincc, gammaln, softmax
 
 from . import _moved
 from . import validate as check
@@ -28,6 +28,14 @@ def principal_axes(cov: Array, live: bool = False) -> tuple[Array, Array]:
     noise = 4e-16 * len(cov) * np.einsum("ji,jk,ki->i", abs(axes), abs(cov), abs(axes))
     deviations = np.sqrt(np.where(variances > noise, variances, 0))
     return (deviations[deviations > 0], axes[:, deviations > 0]) if live else (deviations, axes)
+
+
+def log_gamma_tail(shape: float, x: Array) -> Array:
+    """The log tail of a gamma variable. Where it underflows, its tangent bounds the integrand."""
+    x = np.minimum(x, 1e300)
+    tail, rate = gammaincc(shape, x), np.clip(1 - (shape - 1) / x, 0, 1)
+    far = (shape - 1) * np.log(np.maximum(x, 1)) - x - gammaln(shape) - np.log(rate)
+    return np.where(tail > 1e-280, np.log(tail), far)
 
 
 class Gaussian(Measure):

@@ -7,7 +7,7 @@ step function, so the condition binds just below each atom's radius and is check
 
 import numpy as np
 
-from . import _law_tails
+from . import _moved
 from . import validate as check
 from .measures import Empirical, Measure, require_measure
 from .validate import Array
@@ -50,7 +50,7 @@ def subgaussian_beta(cloud: Measure, alpha: float) -> float:
     """
     log_alpha = np.log(alpha := check.number("alpha", alpha, 1))
     if not isinstance(cloud, Empirical):
-        return float(_law_tails.beta(require_measure("cloud", cloud), alpha))
+        return float(_moved.hook(__name__)("law_beta")(require_measure("cloud", cloud), alpha))
     radii, tail = log_tail(cloud)
     away = radii > 0
     with np.errstate(divide="ignore", over="ignore"):

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import erfc, erfcx, gamma, gammaln
 
 from mfcore import validate as check
-from mfcore._law_tails import log_gamma_tail, supremum
-from mfcore.laws import in_blocks
+from mfcore.laws import in_blocks, log_gamma_tail
 from mfcore.measures import Empirical, Measure, lattice
 from mfcore.validate import Array
+
+from ._law_tails import supremum
 
 __all__ = ["ExpPower", "Extremal"]
 

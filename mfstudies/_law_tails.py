@@ -5,18 +5,18 @@ from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
-from scipy.special import gammaincc, gammaln, log_ndtr, ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
-from .laws import Gaussian, GaussianMixture, UniformBall, principal_axes
-from .measures import Measure
-from .validate import Array
+from mfcore.laws import Gaussian, GaussianMixture, UniformBall, log_gamma_tail, principal_axes
+from mfcore.measures import Measure
+from mfcore.validate import Array
 
 #: The step in log r. It is a larger margin than the ratio can use up beyond the last radius.
 _STEP = 2e-4
 _CELLS = 2**16
 
 
-def beta(law: Measure, alpha: float) -> float:
+def law_beta(law: Measure, alpha: float) -> float:
     """An upper bound on the law's beta. A subclass has none of its parent's bounds."""
     if "_beta" in vars(type(law)):
         return law._beta(alpha)  # type: ignore[attr-defined]
@@ -59,14 +59,6 @@ def supremum(log_tail: Callable[[Array], Array], scales: list[float], alpha: flo
         room = np.abs(log_alpha - np.minimum(log_tail(radii[:-1]) + round_off, 0))
         inside = radii[0] / np.sqrt(log_alpha) if log_alpha else 0.0
         return float(np.max(radii[1:] / np.sqrt(room), initial=inside) ** 2)
-
-
-def log_gamma_tail(shape: float, x: Array) -> Array:
-    """The log tail of a gamma variable. Where it underflows, its tangent bounds the integrand."""
-    x = np.minimum(x, 1e300)
-    tail, rate = gammaincc(shape, x), np.clip(1 - (shape - 1) / x, 0, 1)
-    far = (shape - 1) * np.log(np.maximum(x, 1)) - x - gammaln(shape) - np.log(rate)
-    return np.where(tail > 1e-280, np.log(tail), far)
 
 
 def _gaussian(law: Gaussian, r: Array, alpha: float) -> Array:
