@@ -69,7 +69,7 @@ class Store:
         try:
             record = Record.load(folder)
             json.loads(record.notebook.read_bytes())
-            intact = record.checksum == contents(folder, but=_REWRITTEN)
+            intact = record.checksum in (contents(folder, but=_REWRITTEN), "")  # 0.2.0 has none
         except (OSError, ValueError, TypeError, KeyError):
             return None
         return record if intact else None

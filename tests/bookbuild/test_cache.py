@@ -1,5 +1,7 @@
 """The cache reruns what changed or was damaged, and loses nothing that is good."""
 
+import json
+
 import pytest
 
 from bookbuild.run import provenance, store
@@ -65,6 +67,16 @@ def test_a_damaged_result_is_made_again(built):
     path.write_bytes(b"")
     built.run()
     assert (built.ran(), path.read_bytes()) == (["01-plot"], good)
+
+
+def test_a_result_stored_by_an_earlier_release_stays_in_the_book(built):
+    path = built.build / "runs" / "01-plot" / "record.json"
+    fields = json.loads(path.read_text())
+    del fields["checksum"]
+    path.write_text(json.dumps(fields | {"key": "of other code"}))
+    assert "Shown as they were last run: 01-plot" in built.run("--chapter", "02-plain")
+    built.run()
+    assert built.ran() == ["01-plot"]
 
 
 def test_a_forced_run_that_cannot_download_keeps_the_good_result(book):
