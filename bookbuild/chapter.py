@@ -44,6 +44,7 @@ class Chapter:
         limits: For each parameter, a closed range ``(low, high)`` or a list of choices. It
             applies to each item of a list.
         quick: The values that ``profile = "quick"`` puts in place of the defaults.
+        result: The statement of the paper that its figures illustrate, unless they name another.
         published: The defaults of the published run. The book adds this to the notebooks that it
             offers for download, so that an edit to their parameters is recognised.
         cells: Likewise, a mark of each published code cell, so that edited code is recognised.
@@ -56,6 +57,7 @@ class Chapter:
         *,
         limits: Mapping[str, Any] | None = None,
         quick: Mapping[str, Any] | None = None,
+        result: str = "",
         published: Mapping[str, Any] | None = None,
         cells: str = "",
     ) -> None:
@@ -64,7 +66,7 @@ class Chapter:
         )
         settings = self._session.settings
         folder = os.environ.get(OUTPUT_VARIABLE)
-        self._writes = bool(folder)
+        self._writes, self._result = bool(folder), result
         self._chart_sizes: dict[str, int] = {}
         self._record = record.Record(
             name,
@@ -112,7 +114,7 @@ class Chapter:
         title: str,
         caption: str,
         alt: str,
-        result: str,
+        result: str = "",
         columns: Mapping[str, str] | None = None,
         live: "TopLevelMixin | None" = None,
         prompt: str = "",
@@ -129,7 +131,7 @@ class Chapter:
             title: A few words.
             caption: Plain text with ``$maths$``, which stands alone.
             alt: What the picture shows, for someone who cannot see it.
-            result: The statement of the paper that it illustrates.
+            result: The statement of the paper that it illustrates, if not the chapter's.
             columns: The meaning of every column of ``data``. With it, each point drawn must be in
                 a row of ``data``, unless its artist has ``gid="decoration"``. The default is
                 the meanings that a table from `mfcore.figures.tidy` carries.
@@ -141,7 +143,7 @@ class Chapter:
         """
         self._session.require_current()
         self._claim(id)
-        texts = {"title": title, "caption": caption, "alt": alt, "result": result}
+        texts = {"title": title, "caption": caption, "alt": alt, "result": result or self._result}
         texts = {key: " ".join(text.split()) for key, text in texts.items()}
         for key, text in texts.items():
             if not text:
@@ -156,12 +158,8 @@ class Chapter:
         pictures = {id: figure} | ({} if slide is None else {f"{id}-slide": slide})
         for picture in pictures.values():
             plt.close(picture)  # or a notebook would show it again
-        meanings = {}
-        if columns is None and data.attrs and set(data.attrs) & set(data.columns):
-            columns = data.attrs
-        if columns is not None:
-            table = outputs.with_index(data)
-            meanings = drift.described(table, columns, f"figure {id!r}")
+        table = outputs.with_index(data)
+        if meanings := drift.described(table, columns, f"figure {id!r}"):
             for name, picture in pictures.items():
                 drift.compare(picture, table, f"figure {name!r}")
         chart = "" if live is None else self._chart(live, id)
@@ -240,7 +238,7 @@ class Chapter:
             frame: The table.
             caption: Plain text with ``$maths$``.
             id: Its permanent name. With one, it is offered as a CSV too.
-            columns: The meaning of every column.
+            columns: The meaning of every column, with the default of `figure`.
             show: The columns to show, if not all. The CSV has them all.
             verbatim: The columns that hold a reader's own text, which is shown as it is.
             rtol: With ``atol``, how far ``make verify`` lets a value move on another machine.
@@ -249,7 +247,7 @@ class Chapter:
         what = f"table {id!r}" if id else "table"
         _check_tolerance(what, rtol, atol)
         frame = outputs.with_index(frame)
-        meanings = {} if columns is None else drift.described(frame, columns, what)
+        meanings = drift.described(frame, columns, what) if id or columns else {}
         shown = frame.assign(**{name: frame[name].map(literal) for name in verbatim})
         shown = shown if show is None else shown[list(show)]
         caption = " ".join(caption.split())

@@ -65,12 +65,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     commands = ["html", "pdf", "parameters", "verify", "lab", "publish"]
     add("command", nargs="?", default="html", choices=commands, metavar="COMMAND")
-    add(
-        "--chapter",
-        action="append",
-        default=[],
-        help="only this one, by name or number; repeatable",
-    )
+    add("--chapter", action="append", default=[], help="only this one (name or number); repeatable")
     add(
         "-p",
         "--parameter",
@@ -135,10 +130,8 @@ def _run(options: argparse.Namespace) -> None:
         elif options.command == "publish":
             published.write(source_root, records, whole_book=not options.chapter)
             count = sum(len(record.figures) + len(record.tables) for record in records)
-            where = shown(source_root / "published")
-            print(
-                f"Wrote the data of {count} figures and tables, and the quoted values, to {where}"
-            )
+            what = f"the data of {count} figures and tables, and the quoted values,"
+            print(f"Wrote {what} to {shown(source_root / 'published')}")
         elif options.command == "pdf":
             _summarise(records, build.pdf(plan))
         else:

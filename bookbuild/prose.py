@@ -4,7 +4,7 @@ The notebooks that readers get call `say` for each paragraph that quotes a value
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 PENDING = "…"  # stands for a value that no cell has set yet
@@ -33,6 +33,11 @@ def with_values(text: str, lookup: Callable[[str], str]) -> str:
 def quoted(text: str) -> list[str]:
     """The names of the values that the text quotes."""
     return [match["name"] for match in QUOTE.finditer(text)]
+
+
+def listed(numbers: Iterable[float], spec: str = ".3f", between: str = ", ") -> str:
+    """Several numbers, for a value or the detail of a check."""
+    return between.join(format(x, spec) for x in numbers)
 
 
 def verbatim(text: str) -> str:

@@ -21,10 +21,12 @@ RTOL = 1e-6  # single precision passes, and no eye could see the difference
 Codes = NDArray[np.intp]  # for each point or row, which of a column's values it has; -1 for none
 
 
-def described(frame: pd.DataFrame, columns: Mapping[str, str], what: str) -> dict[str, str]:
-    """The meaning of each column, in the table's order."""
-    names = [str(name) for name in frame.columns]
-    meanings = {str(name): " ".join(str(text).split()) for name, text in columns.items()}
+def described(frame: pd.DataFrame, columns: Mapping[str, str] | None, what: str) -> dict[str, str]:
+    """The meaning of each column, in the table's order; by default, those that it carries."""
+    if columns is None and not set(frame.attrs) & set(frame.columns):
+        return {}
+    names, given = [*map(str, frame.columns)], frame.attrs if columns is None else columns
+    meanings = {str(name): " ".join(str(text).split()) for name, text in given.items()}
     if missing := [name for name in names if not meanings.get(name)]:
         raise FigureError(f"{what}: columns does not say what {missing} mean")
     if extra := [name for name in meanings if name not in names]:

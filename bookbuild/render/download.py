@@ -51,9 +51,8 @@ def plain_notebook(
         text = _CITE.sub(lambda m: citations.cite(m["keys"], textual=m["style"] == "t"), text)
         return _BOX.sub(_box, links.rewrite(text))
 
-    cells = [
-        v4.new_markdown_cell(_preface(Site.load(source_root), alone), id="about-this-notebook")
-    ]
+    preface = _preface(Site.load(source_root), alone)
+    cells = [v4.new_markdown_cell(preface, id="about-this-notebook")]
     for cell in copy.deepcopy(notebook.cells):
         cell.metadata = {"tags": tags(cell)} if tags(cell) else {}
         if cell.cell_type == "markdown":

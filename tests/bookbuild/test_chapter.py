@@ -176,6 +176,24 @@ def test_a_tidy_table_brings_its_meanings_and_holds_the_figure_to_its_rows(shown
     assert book._record.figures[-1].columns == columns
 
 
+def test_a_tidy_table_brings_its_meanings_to_a_table_too(shown):
+    book, columns = chapter.Chapter("01-a", session(CELL)), {"x": "in", "y": "out"}
+    book.table(figures.tidy(columns, [(1, 2)]), id="a-table")
+    assert book._record.tables[-1].columns == columns
+    book.table(figures.tidy(columns, [(1, 2)]).assign(z=3))  # it is only shown, so needs none
+    assert "| z |" in shown[-1]["text/markdown"]
+
+
+def test_a_figure_illustrates_its_chapters_result_unless_it_names_another(shown):
+    texts = {"title": "T", "caption": "C", "alt": "A", "data": pd.DataFrame({"x": [1]})}
+    with pytest.raises(ValueError, match="result is empty"):
+        chapter.Chapter("01-a", session(CELL)).figure(Figure(figsize=(2, 1)), "none", **texts)
+    book = chapter.Chapter("01-a", session(CELL), result="Theorem 1")
+    book.figure(Figure(figsize=(2, 1)), "first", **texts)
+    book.figure(Figure(figsize=(2, 1)), "second", **texts, result="Lemma 2")
+    assert [figure.result for figure in book._record.figures] == ["Theorem 1", "Lemma 2"]
+
+
 def test_a_table_shows_some_columns_and_offers_them_all(shown, tmp_path, monkeypatch):
     monkeypatch.setenv(chapter.OUTPUT_VARIABLE, str(tmp_path))
     frame = pd.DataFrame({"file": ["_w<i>$"], "size": [3]})
