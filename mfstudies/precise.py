@@ -4,7 +4,9 @@ A mass of 1e-30 can move an atom by less than the atom's own rounding error in f
 ``push`` followed by ``w1`` is wrong without warning. The same operations are done here in mpmath.
 """
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import mpmath as mp
@@ -17,7 +19,7 @@ from mfcore.validate import Array
 
 from ._flow import least_cost
 
-__all__ = ["Atoms", "digits_for", "push", "w1"]
+__all__ = ["Atoms", "digits_for", "push", "w1", "wp"]
 
 Vector = Sequence[Any]
 
@@ -195,6 +197,23 @@ def w1(mu: Atoms, nu: Atoms) -> Any:
             gap += jump
             area += abs(gap) * (following - x)
         return area
+
+
+def wp(mu: Atoms, nu: Atoms, p: float) -> Any:
+    r""":math:`\mathsf W_p` on the line, for `p` at least 1, by matching quantiles."""
+    if (mu.dim, nu.dim) != (1, 1):
+        raise ValueError(f"mu and nu must be on the line, not in dimensions {mu.dim} and {nu.dim}")
+    power = check.number("p", p, 1)
+    with mp.workdps(max(mu.digits, nu.digits)):
+        stairs = []
+        for law in (mu, nu):
+            points, masses = zip(*sorted(zip(law.points, law.masses, strict=True)), strict=True)
+            stairs.append((points, list(accumulate(masses[:-1]))))
+        cost = mp.mpf(0)
+        for a, b in pairwise(sorted([0, *stairs[0][1], *stairs[1][1], 1])):
+            x, y = (points[bisect(levels, (a + b) / 2)] for points, levels in stairs)
+            cost += (b - a) * abs(x - y) ** power
+        return cost ** (1 / mp.mpf(power))
 
 
 def _w1_in_space(mu: Atoms, nu: Atoms) -> Any:

@@ -23,6 +23,13 @@ ORIGINS = {
     "unknown": "The share of the text's tokens that are unknown to it.",
     "files": "The weight files that were read.",
 }
+#: How a chapter shows :func:`origins`, as arguments of ``book.table``.
+SHOWN = {
+    "columns": ORIGINS,
+    "show": ["model", "revision", "files", "unknown"],
+    "verbatim": ["model", "files"],
+    "caption": "The weights used in this run, and the share of the text that is unknown to them.",
+}
 
 
 class Source(NamedTuple):
@@ -92,6 +99,8 @@ def origins(sources: Mapping[str, Source]) -> pd.DataFrame:
 
 def unknown_tokens(sources: Mapping[str, Source]) -> str:
     """A sentence on how much of the text the models cannot read."""
+    if not sources:
+        return "The tokens were given as vectors."
     if not (share := max(source.unknown for source in sources.values())):
         return "No token of the text is unknown to a model."
     percent = np.format_float_positional(100 * share, 2, fractional=False, trim="-")

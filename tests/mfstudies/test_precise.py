@@ -124,3 +124,22 @@ def test_bad_input_names_its_cause(rng):
         Atoms([[1, 2], [3]], [0.1, 0.1], 20)
     with pytest.raises(ValueError, match="axis must be below"):
         plane.marginal(2)
+
+
+def test_wp_agrees_with_w1_and_with_the_ordinary_w2():
+    rng = np.random.default_rng(0)
+    mu, nu = atoms(rng, 1), atoms(rng, 1)
+    assert abs(precise.wp(mu, nu, 1) - precise.w1(mu, nu)) < 1e-35
+    assert_allclose(float(precise.wp(mu, nu, 2)), mf.w2(mu.to_cloud(), nu.to_cloud()), rtol=1e-12)
+
+
+def test_wp_sees_a_mass_far_below_round_off():
+    moved, still = Atoms([3], ["1e-80"], 120), Atoms([], [], 120)
+    assert_allclose(float(precise.wp(moved, still, 4)), 3e-20, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("dim", "p", "cause"), [(2, 2, "on the line"), (1, 0.5, "p must be")])
+def test_wp_refuses_what_matching_quantiles_does_not_solve(dim, p, cause):
+    mu = atoms(np.random.default_rng(0), dim)
+    with pytest.raises(ValueError, match=cause):
+        precise.wp(mu, mu, p)
