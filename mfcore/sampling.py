@@ -52,9 +52,14 @@ class SamplingError:
     reference_error: float = field(default=0.0, kw_only=True)
 
     @property
+    def middle(self) -> Array:
+        """The middle of the bracket, at each size."""
+        return (self.lower + self.upper) / 2
+
+    @property
     def slope(self) -> Slope:
         """The log-log slope of the bracket's middle over these sizes, with its 95% interval."""
-        if len(self.sizes) < 2 or not (self.lower + self.upper > 0).all():
+        if len(self.sizes) < 2 or not (self.middle > 0).all():
             raise ValueError("a slope needs two sizes or more, and a positive error at each")
         return fit_slope(self.sizes, [rows.mean(axis=1) for rows in self.samples])
 
@@ -72,7 +77,7 @@ class SamplingError:
         from . import figures
 
         ax, table = ax or figures.subplots()[1], self.table()
-        (line,) = ax.loglog(self.sizes, (self.lower + self.upper) / 2, **{"marker": "o", **style})
+        (line,) = ax.loglog(self.sizes, self.middle, **{"marker": "o", **style})
         ax.fill_between(self.sizes, self.lower, self.upper, color=line.get_color(), alpha=0.3, lw=0)
         ax.vlines(self.sizes, table["lower_low"], table["upper_high"], color=line.get_color(), lw=1)
         ax.set(xlabel="tokens $N$", ylabel=r"mean $\mathsf{W}_1$ error")

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import mfcore as mf
 from mfcore import figures
 
 COLUMNS = {"series": "which", "x": "across", "y": "up", "low": "under", "high": "over"}
@@ -56,3 +57,83 @@ def test_the_shared_legend_names_each_curve_once(axes):
     figures.curves(axes[1], TABLE)
     figures.legend(axes[0].figure)
     assert [text.get_text() for text in axes[0].figure.legends[0].get_texts()] == ["a", "b"]
+
+
+FACETS = figures.tidy(
+    figures.CURVE | {"x": "across", "y": "up", "law": "which law"} | figures.INTERVAL,
+    [("a", "c", [1, 10], [2, 20], "ball", [1, 17], [4, 21]), ("b", "c", [1, 10], 5, "cube")],
+)
+
+
+def heights(ax):
+    return [list(line.get_ydata()) for line in ax.lines]
+
+
+def test_a_panel_and_a_slide_draw_only_their_own_rows():
+    _, lettered = figures.panels("One", "Two")
+    _, by_law = figures.panels("One", "Two", where={"law": ["cube", "ball"]})
+    _, wide = figures.slide(panel="b")
+    _, plain = figures.subplots()
+    figures.curves([*lettered, *by_law, wide, plain], FACETS)
+    plt.close("all")
+    a, b = [[2, 20]], [[5, 5]]
+    assert [*map(heights, [*lettered, *by_law, wide, plain])] == [a, b, b, a, b, [[2, 20, 5, 5]]]
+    assert [ax.get_title("left") for ax in lettered] == ["(a) One", "(b) Two"]
+    assert len(figures.own_rows(lettered[1], TABLE)) == len(TABLE)  # which has no panels
+
+
+def test_bars_reach_both_ends_of_an_uneven_interval(axes):
+    figures.curves(axes[0], FACETS.query("panel == 'a'"), bars=True)
+    (bars,) = axes[0].collections
+    assert [bar.tolist() for bar in bars.get_segments()] == [[[1, 1], [1, 4]], [[10, 17], [10, 21]]]
+
+
+def test_a_row_is_a_line_across_the_panel_only_when_that_is_asked(axes):
+    table = figures.tidy(COLUMNS, [("a", 3, np.nan), ("b", np.nan, 7)])
+    figures.curves(axes[0], table, {"a": {}}, y=None)
+    figures.curves(axes[0], table, {"b": {}}, x=None)
+    upright, level = (line.get_xydata().tolist() for line in axes[0].lines)
+    assert (upright, level) == ([[3, 0], [3, 1]], [[0, 7], [1, 7]])
+    figures.curves(axes[1], table)
+    assert all(np.isnan(line.get_xydata()).any() for line in axes[1].lines)
+
+
+def test_labels_are_made_from_names_and_a_common_one_is_left_as_it_is(axes):
+    figures.curves(axes[0], TABLE, figures.styled("ab", "curve %s"))
+    figures.curves(axes[1], TABLE, label="5% off")
+    labels = [line.get_label() for ax in axes for line in ax.lines]
+    assert labels == ["curve a", "curve b", "5% off", "5% off"]
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_every_axis_is_labelled_unless_it_shares_a_neighbours(shared):
+    figure, grid = figures.panels(*"ABCD", rows=2, sharex=shared, sharey=shared)
+    figures.frame(grid, "x", "y")
+    plt.close(figure)
+    labels = [ax.get_xlabel() + ax.get_ylabel() for ax in grid]
+    assert labels == (["y", "", "xy", "x"] if shared else ["xy"] * 4)
+
+
+def test_a_frame_sets_scales_and_ticks_and_names_the_curves(axes):
+    figures.curves(axes, TABLE)
+    figures.frame(axes[0], "x", "y", log="x", ticks=[1, 2], key="below")
+    figures.frame(axes[1], "x", "y", log="y", yticks=[3, 7], key="ends")
+    scales = [(ax.get_xscale(), ax.get_yscale()) for ax in axes]
+    assert scales == [("log", "linear"), ("linear", "log")]
+    assert [tick.get_text() for tick in axes[0].get_xticklabels()] == ["1", "2"]
+    assert list(axes[1].get_yticks()) == [3, 7]
+    assert [text.get_text() for text in axes[0].get_legend().texts] == ["a", "b"]
+    assert {text.get_text(): text.xy for text in axes[1].texts} == {"a": (2, 4), "b": (2, 7)}
+
+
+def test_an_arrow_points_at_its_end(axes):
+    figures.arrow(axes[0], (0, 1), (2, 3))
+    (arrow,) = axes[0].texts
+    assert (arrow.xyann, arrow.xy) == ((0, 1), (2, 3))
+
+
+def test_an_ellipse_is_a_level_line_of_its_gaussian():
+    law = mf.Gaussian([1, -2], [[2, 0.7], [0.7, 0.5]])
+    z = figures.ellipse(law, 1.5, 9) - law.mean
+    assert np.allclose((z @ np.linalg.inv(law.cov) * z).sum(axis=1), 1.5**2)
+    assert np.allclose(z[0], z[-1]) and np.allclose(z[:-1].mean(axis=0), 0)
