@@ -45,6 +45,8 @@ def test_a_released_name_takes_its_released_arguments(name, signature):
     parameters = inspect.signature(found).parameters.values()
     now = [spelt(p) for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
     then = signature.split()
+    # A required argument may gain a default, since every released call gives it.
+    now = [bare if (bare := p.partition("=")[0]) in then else p for p in now]
     positional = [p for p in then if not p.startswith("*")]
     assert now[: len(positional)] == positional
     assert set(then) <= set(now)
