@@ -8,18 +8,19 @@ A measure knows its own tilted mean, so one layer serves point clouds and exact 
 from importlib import import_module
 from typing import Any
 
-from . import _moved, softmax
-from .laws import Gaussian, GaussianMixture, UniformBall
+from . import softmax, theory, validate
+from .bounds import Guarantees, guarantees
+from .laws import ExpPower, Extremal, Gaussian, GaussianMixture, UniformBall
 from .layers import Attention, FeedForward, Layer, LayerNorm, Residual, Transformer
 from .measures import Empirical, Measure
 from .rates import Slope, fit_slope, ladder, mean_interval
+from .reference import quadrature_map
 from .replicates import replicate
 from .sampling import SamplingError, sampling_error
-from .sampling_reference import quadrature_map
 from .tails import log_tail, subgaussian_alpha, subgaussian_beta
 from .wasserstein import w1, w1_bracket, w2
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Attention",
@@ -43,7 +44,6 @@ __all__ = [
     "ladder",
     "log_tail",
     "mean_interval",
-    "precise",
     "quadrature_map",
     "replicate",
     "sampling_error",
@@ -51,15 +51,15 @@ __all__ = [
     "subgaussian_alpha",
     "subgaussian_beta",
     "theory",
+    "validate",
     "w1",
     "w1_bracket",
     "w2",
-    "witnesses",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    """Load on first use what has heavy dependencies, or lives in `mfstudies`."""
-    if name == "figures" or name in _moved.MOVED:
-        return import_module(f".{name}", __name__)
-    return _moved.hook(__name__)(name)
+    """Import `figures` on first use, because Matplotlib and seaborn are optional."""
+    if name == "figures":
+        return import_module(".figures", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

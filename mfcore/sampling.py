@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _survey
 from . import validate as check
 from .layers import Layer
 from .measures import Empirical, Measure, require_cloud
 from .rates import Slope, fit_slope, mean_interval
+from .reference import Reference, exact_output, require_model
+from .reference import survey as _survey
 from .replicates import replicate
-from .sampling_reference import Reference, exact_output, require_model
 from .validate import Array
 from .wasserstein import MAX_PAIRS, w1
 

@@ -7,8 +7,8 @@ step function, so the condition binds just below each atom's radius and is check
 
 import numpy as np
 
-from . import _moved
 from . import validate as check
+from .laws.radial import law_beta
 from .measures import Empirical, Measure, require_measure
 from .validate import Array
 
@@ -50,7 +50,7 @@ def subgaussian_beta(cloud: Measure, alpha: float) -> float:
     """
     log_alpha = np.log(alpha := check.number("alpha", alpha, 1))
     if not isinstance(cloud, Empirical):
-        return float(_moved.hook(__name__)("law_beta")(require_measure("cloud", cloud), alpha))
+        return float(law_beta(require_measure("cloud", cloud), alpha))
     radii, tail = log_tail(cloud)
     away = radii > 0
     with np.errstate(divide="ignore", over="ignore"):
@@ -64,3 +64,14 @@ def subgaussian_alpha(cloud: Empirical, beta: float) -> float:
     radii, tail = log_tail(cloud)
     with np.errstate(over="ignore"):
         return float(np.exp(np.max(tail + radii**2 / scale)))
+
+
+def class_of(law: Measure, alpha: float, beta: float | None) -> tuple[float, float]:
+    """The class that the caller gave, or the narrowest that holds `law` at this alpha."""
+    alpha = check.number("alpha", alpha, 1)
+    if beta is not None:
+        return alpha, check.positive("beta", beta)
+    if not 0 < (least := subgaussian_beta(law, alpha)) < np.inf:
+        advice = "Raise alpha, if it is sub-Gaussian at all" if least else "Pass a positive beta"
+        raise ValueError(f"law has beta = {least:g} at alpha = {alpha:g}. {advice}")
+    return alpha, least

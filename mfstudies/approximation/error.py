@@ -9,8 +9,8 @@ import numpy as np
 from mfcore import validate as check
 from mfcore.layers import Layer
 from mfcore.measures import Empirical, Measure, require_cloud
+from mfcore.reference import Reference, require_model
 from mfcore.sampling import MAX_SIZE, SamplingError, Sweep, require_rare_tokens_seen
-from mfcore.sampling_reference import Reference, require_model
 from mfcore.validate import Array
 
 from .family import Operator, answers_to, require_laws

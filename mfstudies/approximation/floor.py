@@ -10,8 +10,8 @@ from mfcore._transport import potentials
 from mfcore.laws import Gaussian, GaussianMixture
 from mfcore.layers import Attention, FeedForward, Transformer
 from mfcore.measures import Empirical, Measure
+from mfcore.reference import Reference, exact_output
 from mfcore.sampling import UNSEEN
-from mfcore.sampling_reference import Reference, exact_output
 from mfcore.validate import Array
 from mfcore.wasserstein import w1
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import mfcore as mf
+from mfcore import theory
 from mfcore import validate as check
-from mfstudies import precise, theory
+from mfstudies import precise
 from mfstudies.precise import Atoms
 
 

@@ -5,13 +5,14 @@ from math import exp, log, prod, sqrt
 
 import numpy as np
 
+from mfcore import theory
+from mfcore.laws import Extremal
 from mfcore.layers import Attention, FeedForward, Transformer
 from mfcore.measures import Empirical
 from mfcore.tails import log_tail, subgaussian_alpha
 from mfcore.validate import Array
 from mfcore.wasserstein import w1
-from mfstudies import formulas, theory
-from mfstudies.laws import Extremal
+from mfstudies import formulas
 
 from ._comparison import Comparison
 

@@ -6,8 +6,9 @@ Each constant is fitted on the three largest perturbations, and must then serve 
 import mpmath as mp
 import numpy as np
 
+from mfcore import theory
 from mfcore.layers import Attention, FeedForward, Transformer
-from mfstudies import formulas, precise, theory
+from mfstudies import formulas, precise
 from mfstudies.witnesses import holder_witness
 
 from ._comparison import Comparison, fit_constant

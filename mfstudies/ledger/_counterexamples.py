@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import mpmath as mp
 import numpy as np
 
+from mfcore import theory
 from mfcore.layers import Attention
-from mfstudies import formulas, precise, theory
+from mfstudies import formulas, precise
 from mfstudies.precise import Atoms
 from mfstudies.witnesses import holder_witness
 

@@ -9,12 +9,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from mfcore import theory
 from mfcore import validate as check
 from mfcore.laws import Gaussian, UniformBall
 from mfcore.layers import Attention, FeedForward, Transformer
 from mfcore.measures import Measure
 from mfcore.wasserstein import w1
-from mfstudies import formulas, theory
+from mfstudies import formulas
 
 from ._comparison import Comparison, fit_constant
 

@@ -10,8 +10,8 @@ import pytest
 from scipy import special, stats
 
 import mfcore as mf
-from mfcore import sampling_reference, validate
-from mfcore.sampling_reference import exact_output
+from mfcore import validate
+from mfcore.reference import exact, exact_output
 
 RARE = "decided by mass that is too rare"
 
@@ -190,7 +190,7 @@ def test_a_layer_may_overflow_among_the_farthest_scouts():
 @pytest.mark.parametrize(("d", "strength"), [(8, 0.5), (16, 1.0)])
 def test_a_sample_of_bounded_keys_is_within_the_error_that_it_reports(d, strength, monkeypatch):
     # The keys are uniform on a sphere, whose tilted mean is a ratio of Bessel functions.
-    monkeypatch.setattr(sampling_reference, "MAX_KEYS", 2048)
+    monkeypatch.setattr(exact, "MAX_KEYS", 2048)
     norm = mf.LayerNorm(d, eps=1e-12)
     block = mf.Residual([norm, attention(d, strength, skip=False)])
     x = np.random.default_rng(1).normal(size=(500, d))

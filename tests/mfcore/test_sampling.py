@@ -7,9 +7,8 @@ from scipy import integrate, optimize, special, stats
 from scipy.spatial.distance import cdist
 
 import mfcore as mf
-from mfcore import _quadrature
 from mfcore._transport import potentials
-from mfcore.sampling_reference import exact_output
+from mfcore.reference import exact_output, quadrature
 
 
 def standard(d):
@@ -185,7 +184,7 @@ def test_quadrature_names_a_bad_argument(name, value):
 
 
 def test_a_reference_that_cannot_converge_raises_with_the_reason(monkeypatch):
-    monkeypatch.setattr(_quadrature, "MAX_NODES", 500)
+    monkeypatch.setattr(quadrature, "MAX_NODES", 500)
     model = mf.Transformer([linear(np.eye(2)), attention(2, 20.0)])
     with pytest.raises(RuntimeError, match=r"did not converge.*if widened.*limit of 500"):
         measure(model, standard(2), [16])

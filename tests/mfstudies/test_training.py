@@ -204,7 +204,8 @@ def test_bad_input_is_named(changes, message):
 
 
 def test_without_jax_mfcore_imports_and_training_names_the_extra():
-    code = "import sys; sys.modules['jax'] = None; import mfcore; print('ok'); mfcore.training"
+    code = "import sys; sys.modules['jax'] = None; import mfcore; print('ok')"
+    code += "; import mfstudies.training"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.stdout == "ok\n"
     assert 'pip install ".[jax]"' in run.stderr
@@ -212,9 +213,9 @@ def test_without_jax_mfcore_imports_and_training_names_the_extra():
 
 def test_the_number_of_threads_does_not_change_the_weights():
     code = (
-        "import numpy as np, mfcore as mf; rng = np.random.default_rng(0);"
+        "import numpy as np; from mfstudies import training; rng = np.random.default_rng(0);"
         "x = rng.standard_normal((24, 64, 2));"
-        "model = mf.training.train(x, np.sin(x), rng, heads=0, batch=24, steps=10);"
+        "model = training.train(x, np.sin(x), rng, heads=0, batch=24, steps=10);"
         "print(model.layers[-1].W1.tobytes().hex())"
     )
     one, many = (

@@ -2,14 +2,12 @@
 
 import importlib
 import inspect
-import pkgutil
 import re
 from pathlib import Path
 
 import yaml
 
 import mfcore
-from mfcore._moved import MOVED
 
 ROOT = Path(__file__).parents[3]
 
@@ -34,14 +32,7 @@ def test_contents_list_every_page_and_number_the_chapters_as_their_files_do():
 
 def test_api_reference_covers_the_library():
     documented = set(re.findall(r":: mfcore\.(\w+)\n", read("chapters/api.md")))
-    exported = {getattr(getattr(mfcore, name), "__module__", "") for name in mfcore.__all__}
-    homes = {home.split(".")[1] for home in exported if home}
-    modules = {
-        module.name
-        for module in pkgutil.iter_modules(mfcore.__path__)
-        if not module.name.startswith("_") and module.name not in homes
-    }
-    assert documented - {"theory"} == set(mfcore.__all__) - set(MOVED) | modules
+    assert documented == {*mfcore.__all__, "figures"}
 
 
 def test_api_reference_describes_every_field_of_a_named_tuple():

@@ -3,12 +3,11 @@
 import numpy as np
 from scipy.special import erfc, erfcx, gamma, gammaln
 
-from mfcore import validate as check
-from mfcore.laws import in_blocks, log_gamma_tail
-from mfcore.measures import Empirical, Measure, lattice
-from mfcore.validate import Array
-
-from ._law_tails import supremum
+from .. import validate as check
+from ..measures import Empirical, Measure, lattice
+from ..validate import Array
+from ._numerics import in_blocks, log_gamma_tail
+from .radial import supremum
 
 __all__ = ["ExpPower", "Extremal"]
 

@@ -6,12 +6,12 @@ from functools import cache, partial, reduce
 
 import numpy as np
 
-from . import validate as check
-from ._survey import joined, scouts
-from .laws import Gaussian, GaussianMixture, principal_axes
-from .layers import Layer, Transformer
-from .measures import Empirical, Measure, lattice
-from .validate import Array
+from .. import validate as check
+from ..laws import Gaussian, GaussianMixture, principal_axes
+from ..layers import Layer, Transformer
+from ..measures import Empirical, Measure, lattice
+from ..validate import Array
+from .survey import joined, scouts
 
 Map = Callable[[Array], Array]
 MAX_NODES, MAX_STEPS, WIDEN, REFINE = 60_000, 60, 1.25, 0.8

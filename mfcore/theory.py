@@ -11,12 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mfcore import validate as check
-from mfcore.layers import Layer, Transformer
-from mfcore.validate import Array
-
-from . import formulas
-from ._envelope import GROWTH_OFFSET, Tokens, log_depth_exponent, step
+from . import validate as check
+from .envelope import GROWTH_OFFSET, Tokens, log_depth_exponent, step
+from .layers import Layer, Transformer
+from .validate import Array
 
 __all__ = [
     "aligned_holder_exponent",
@@ -29,15 +27,7 @@ __all__ = [
     "sharp_holder_exponent",
     "tail_envelope",
     "wp_holder_exponent",
-    *formulas.__all__,
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """The names of `mfstudies.formulas` can be reached from here too."""
-    if name not in formulas.__all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(formulas, name)
 
 
 def sharp_holder_exponent(kappa: ArrayLike) -> Any:

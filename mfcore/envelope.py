@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mfcore.layers import Attention, Layer, LayerNorm, Residual
-from mfcore.measures import Empirical
-from mfcore.validate import Array
+from .layers import Attention, Layer, LayerNorm, Residual
+from .measures import Empirical
+from .validate import Array
 
 #: An upper bound on the maximum of 2 log(s) / (s + 1), from the proof of the growth bound.
 GROWTH_OFFSET = 0.56

@@ -7,9 +7,12 @@ from functools import reduce
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
-from mfcore.laws import Gaussian, GaussianMixture, UniformBall, log_gamma_tail, principal_axes
-from mfcore.measures import Measure
-from mfcore.validate import Array
+from ..measures import Measure
+from ..validate import Array
+from ._numerics import log_gamma_tail
+from .axes import principal_axes
+from .ball import UniformBall
+from .gaussian import Gaussian, GaussianMixture
 
 #: The step in log r. It is a larger margin than the ratio can use up beyond the last radius.
 _STEP = 2e-4

@@ -1,41 +1,16 @@
-"""Probability laws whose tilted mean is known, so that attention on them needs no sample."""
+"""Gaussian laws and their mixtures."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaincc, gammaln, softmax
+from scipy.special import softmax
 
-from . import _moved
-from . import validate as check
-from .measures import Empirical, Measure, lattice
-from .validate import Array
-
-__all__ = ["Gaussian", "GaussianMixture", "UniformBall", *_moved.NAMES[__name__]]
-__getattr__ = _moved.hook(__name__)
-
-
-def in_blocks(function: Callable[[Array], Array], t: Array, width: int) -> Array:
-    """`function` of the rows of `t`, a few at a time, since it needs `width` numbers for each."""
-    rows = max(1, 2**20 // width)
-    return np.concatenate([function(t[start : start + rows]) for start in range(0, len(t), rows)])
-
-
-def principal_axes(cov: Array, live: bool = False) -> tuple[Array, Array]:
-    """The standard deviations and, in columns, their axes. `live` leaves out those that are 0."""
-    variances, axes = np.linalg.eigh(cov)
-    # An eigenvalue within the round-off of the entries that it comes from is zero.
-    noise = 4e-16 * len(cov) * np.einsum("ji,jk,ki->i", abs(axes), abs(cov), abs(axes))
-    deviations = np.sqrt(np.where(variances > noise, variances, 0))
-    return (deviations[deviations > 0], axes[:, deviations > 0]) if live else (deviations, axes)
-
-
-def log_gamma_tail(shape: float, x: Array) -> Array:
-    """The log tail of a gamma variable. Where it underflows, its tangent bounds the integrand."""
-    x = np.minimum(x, 1e300)
-    tail, rate = gammaincc(shape, x), np.clip(1 - (shape - 1) / x, 0, 1)
-    far = (shape - 1) * np.log(np.maximum(x, 1)) - x - gammaln(shape) - np.log(rate)
-    return np.where(tail > 1e-280, np.log(tail), far)
+from .. import validate as check
+from ..measures import Empirical, Measure, lattice
+from ..validate import Array
+from ._numerics import in_blocks
+from .axes import principal_axes
 
 
 class Gaussian(Measure):
@@ -163,42 +138,3 @@ class GaussianMixture(Measure):
         log_w = [w + part.log_weights for w, part in zip(self._log_weights(), parts, strict=True)]
         points = np.concatenate([part.points for part in parts])
         return Empirical.from_log_weights(points, np.concatenate(log_w), normalize=True)
-
-
-class UniformBall(Measure):
-    r"""The uniform law on the centred ball of radius :math:`R` in :math:`\mathbb R^d`.
-
-    The tilted mean points along :math:`t` and has length
-    :math:`R\,I_{d/2+1}(R|t|) / I_{d/2}(R|t|)`, a ratio of modified Bessel functions.
-    The edge of the ball makes `discretize` accurate to first order in the spacing only.
-    """
-
-    radius: float
-
-    def __init__(self, dim: int, radius: float = 1.0) -> None:
-        self.dim, self.radius = check.count("dim", dim), check.positive("radius", radius)
-
-    @property
-    def cov(self) -> Array:
-        """The covariance, :math:`R^2 I / (d + 2)`."""
-        return self.radius**2 / (self.dim + 2) * np.eye(self.dim)
-
-    def __repr__(self) -> str:
-        return f"UniformBall(dim={self.dim}, radius={self.radius})"
-
-    def _tilted_mean(self, t: Array) -> Array:
-        # Perron's continued fraction for I_v(z) / (z I_{v-1}(z)), with 2v = d + 2. It converges
-        # at every z, whereas the Bessel functions themselves under- and overflow.
-        z = self.radius * np.hypot.reduce(t, axis=1, keepdims=True, initial=0.0)
-        order, tail = self.dim + 2, np.zeros_like(z)
-        for k in range(64, 0, -1):
-            tail = (order + 2 * k - 1) * z / (order + k + 2 * z - tail)
-        return self.radius**2 * t / (order + z - tail)
-
-    def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        directions = rng.standard_normal((n, self.dim))
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        return self.radius * rng.random((n, 1)) ** (1 / self.dim) * directions
-
-    def _nodes(self, radius: float, spacing: float) -> Empirical:
-        return Empirical(lattice(self.dim, min(radius, self.radius), spacing))

@@ -7,10 +7,8 @@ import numpy as np
 from scipy import special, stats
 
 import mfcore as mf
-from mfcore.laws import principal_axes
+from mfcore.laws import ExpPower, Extremal, principal_axes
 from mfcore.validate import Array
-
-from .laws import ExpPower, Extremal
 
 #: Independent sets of directions, whose disagreement measures the error.
 BATCHES = 8

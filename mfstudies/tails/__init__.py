@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 import mfcore as mf
 from mfcore import validate as check
 from mfcore.layers import audit
-from mfcore.sampling_reference import Reference, exact_output, has_closed_form, require_model
+from mfcore.reference import Reference, exact_output, has_closed_form, require_model
+from mfcore.rounding import rounded
+from mfcore.tails import class_of
 from mfcore.validate import Array
 
 from . import _rays as rays
-from ._own_weights import rounded, tail_class
 
 __all__ = ["OutputTail", "output_tail"]
 
@@ -131,7 +132,7 @@ def output_tail(
         raise ValueError(f"tolerance is a share of a radius, and at most 0.5, got {share:g}")
     rng = np.random.default_rng(check.count("seed", seed, 0))
     parts = [] if isinstance(law, mf.Empirical) else rays.parts_of(law)
-    bound = mf.guarantees(stack, *tail_class(law, alpha, beta), delta)
+    bound = mf.guarantees(stack, *class_of(law, alpha, beta), delta)
 
     if isinstance(law, mf.Empirical):
         inputs, radii, note = _of_cloud(stack, law, masses)

@@ -13,12 +13,12 @@ from scipy.optimize import minimize, minimize_scalar
 
 import mfcore as mf
 from mfcore import validate as check
-from mfcore.sampling_reference import require_model
+from mfcore.reference import require_model
+from mfcore.rounding import rounded
+from mfcore.tails import class_of
 from mfcore.validate import Array
-
-from . import precise
-from ._own_weights import rounded, tail_class
-from .precise import Atoms
+from mfstudies import precise
+from mfstudies.precise import Atoms
 
 __all__ = ["Modulus", "modulus"]
 
@@ -149,7 +149,7 @@ def modulus(
         raise ValueError(f"ells must be a list of 1 to {MAX_SCALES} distinct numbers")
     if scales.max() > MAX_ELL:
         raise ValueError(f"ells must be at most {MAX_ELL}, got {scales.max():g}")
-    alpha, beta = tail_class(law, alpha, beta)
+    alpha, beta = class_of(law, alpha, beta)
     if pair is None:
         _admit(stack, 3, 4 * HEADS * len(PLACES) + TURNS + (SLIDES + 4) * len(scales))
         pairs = _search(stack, beta, scales)

@@ -7,16 +7,17 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _quadrature, _survey
-from . import validate as check
-from ._quadrature import Map, carried, has_closed_form
-from ._transport import potentials
-from .laws import UniformBall
-from .layers import Layer, Transformer, audit
-from .layers.stacks import as_transformer
-from .measures import Empirical, Measure, require_measure
-from .validate import Array
-from .wasserstein import MAX_ATOMS, MAX_PAIRS, w1
+from .. import validate as check
+from .._transport import potentials
+from ..laws import UniformBall
+from ..layers import Layer, Transformer, audit
+from ..layers.stacks import as_transformer
+from ..measures import Empirical, Measure, require_measure
+from ..validate import Array
+from ..wasserstein import MAX_ATOMS, MAX_PAIRS, w1
+from . import quadrature as _quadrature
+from . import survey as _survey
+from .quadrature import Map, carried, has_closed_form
 
 #: A sample that serves as the context has so many keys. POOL draws are made from it in advance.
 MIN_KEYS, MAX_KEYS, POOL = 2**11, 2**15, 2**14

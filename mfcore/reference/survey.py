@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .laws import Gaussian, GaussianMixture, log_gamma_tail, principal_axes
-from .layers import Layer
-from .measures import Empirical, Measure
-from .validate import Array
+from ..laws import Gaussian, GaussianMixture, log_gamma_tail, principal_axes
+from ..layers import Layer
+from ..measures import Empirical, Measure
+from ..validate import Array
 
 #: Scouts lie on about RAYS rays, out to REACH standard deviations. DRAWS stand for the rest.
 RAYS, REACH, MAX_SCOUTS, DRAWS = 64, 1e6, 2048, 1024

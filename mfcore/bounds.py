@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mfcore import validate as check
-from mfcore.layers import Layer
-from mfcore.layers.stacks import as_transformer
-from mfcore.validate import Array
-
-from ._envelope import Tokens, log_depth_exponent, step
+from . import validate as check
+from .envelope import Tokens, log_depth_exponent, step
+from .layers import Layer
+from .layers.stacks import as_transformer
+from .validate import Array
 
 if TYPE_CHECKING:
     from pandas import DataFrame
