@@ -21,10 +21,10 @@ from pandas import DataFrame
 
 from bookbuild import prose, record
 from bookbuild.errors import ChapterSkipped, ChecksFailed, FigureError
-from bookbuild.figure import column, drift, outputs
-from bookbuild.figure import live as charts
+from bookbuild.notebook import column, drift, outputs
+from bookbuild.notebook import live as charts
+from bookbuild.notebook.session import Session
 from bookbuild.record import OUTPUT_VARIABLE
-from bookbuild.run.session import Session
 from bookbuild.text import literal
 
 if TYPE_CHECKING:

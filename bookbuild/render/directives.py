@@ -9,8 +9,8 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
-from bookbuild.figure import live
 from bookbuild.files import write_atomically
+from bookbuild.notebook import live
 from bookbuild.record import Figure, Record
 from bookbuild.render import offers, tools
 from bookbuild.render.runs import Runs

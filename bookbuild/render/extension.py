@@ -23,8 +23,8 @@ from sphinxcontrib.bibtex.plugin import register_plugin as register_bibtex_plugi
 from sphinxcontrib.bibtex.style.referencing import BracketStyle
 from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
 
-from bookbuild.figure import live
 from bookbuild.identity import Site
+from bookbuild.notebook import live
 from bookbuild.prose import with_values
 from bookbuild.record import Record
 from bookbuild.render import download, page, references, sources, tools, vendor

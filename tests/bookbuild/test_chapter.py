@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from bookbuild import chapter
 from bookbuild.errors import ChecksFailed, FigureError
-from bookbuild.figure import outputs
+from bookbuild.notebook import outputs
 from bookbuild.run.spec import Spec, code_cells, pin_defaults
 from mfcore import figures
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
 from bookbuild.errors import FigureError
-from bookbuild.figure import drift
+from bookbuild.notebook import drift
 
 TABLE = pd.DataFrame(
     {

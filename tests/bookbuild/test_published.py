@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bookbuild.errors import BookError
-from bookbuild.figure import outputs
+from bookbuild.notebook import outputs
 from bookbuild.record import Figure, Quoted, Record, Table
 from bookbuild.verify import published
 

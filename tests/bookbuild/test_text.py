@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from bookbuild import text
-from bookbuild.figure import outputs
+from bookbuild.notebook import outputs
 
 NAMES = ["w$.npz", "run_$A_$B.npz", "_w<i>.npz", "模型.npz", "a`b``|*c*\\$.npz", "`[x](y)"]
 MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin)

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from bookbuild.chapter import Chapter
-from bookbuild.figure import column, live, outputs
+from bookbuild.notebook import column, live, outputs
 
 headlines = {}  # for each figure, whether it has a slide or a live chart
 

@@ -7,7 +7,7 @@ import pytest
 import mfcore as mf
 from bookbuild import chapter
 from bookbuild.errors import ChecksFailed
-from bookbuild.figure import live
+from bookbuild.notebook import live
 from bookbuild.run.spec import Spec, code_cells
 
 CHAPTERS = Path(__file__).parents[2] / "chapters"

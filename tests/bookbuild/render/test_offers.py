@@ -20,8 +20,8 @@ from bs4 import BeautifulSoup
 
 import mfcore
 from bookbuild import render
-from bookbuild.figure import live
 from bookbuild.identity import Site
+from bookbuild.notebook import live
 from bookbuild.render import check, sources
 
 ROOT = Path(__file__).parents[3]
@@ -160,7 +160,7 @@ def test_a_notebook_names_a_wheel_that_the_site_has_and_that_works(hosted, tmp_p
     assert f'pip install "mfcore[notebooks] @ {ADDRESS}/downloads/{WHEEL}" jupyterlab' in preface
     with zipfile.ZipFile(hosted / "downloads" / WHEEL) as wheel:
         wheel.extractall(tmp_path)
-    code = "import bookbuild.chapter; print(bookbuild.figure.live.STATIC / 'live.js')"
+    code = "import bookbuild.chapter; print(bookbuild.notebook.live.STATIC / 'live.js')"
     script = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip()
     assert Path(script).is_relative_to(tmp_path) and Path(script).is_file()
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import bookbuild.figure.live
+import bookbuild.notebook.live
 from bookbuild import chapter
 from bookbuild.render import check
 from bookbuild.run.spec import Spec, code_cells
@@ -107,9 +107,11 @@ def run_as_far_as(name, id):
 def browser(pytestconfig):
     if not any(map(shutil.which, check.BROWSERS)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium")
-    script = bookbuild.figure.live.library_file(pytestconfig.cache.mkdir("vega")).read_text("utf-8")
+    script = bookbuild.notebook.live.library_file(pytestconfig.cache.mkdir("vega")).read_text(
+        "utf-8"
+    )
     with pytest.MonkeyPatch.context() as patch, check.open_browser() as browser:
-        patch.setattr(bookbuild.figure.live, "library", lambda: script)
+        patch.setattr(bookbuild.notebook.live, "library", lambda: script)
         yield browser
 
 

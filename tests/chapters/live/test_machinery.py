@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bookbuild.errors import FigureError
-from bookbuild.figure import live as charts
+from bookbuild.notebook import live as charts
 
 X = np.linspace(0, 1, 11)
 

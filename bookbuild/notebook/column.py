@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 
-from bookbuild.figure import outputs
+from bookbuild.notebook import outputs
 
 SMALLEST = 7.0  # points, on the saved page
 DPI = 300

@@ -13,8 +13,8 @@ from matplotlib.ticker import FixedFormatter, FuncFormatter
 from numpy.typing import NDArray
 
 from bookbuild.errors import FigureError
-from bookbuild.figure import marks
-from bookbuild.figure.marks import Marks, Points
+from bookbuild.notebook import marks
+from bookbuild.notebook.marks import Marks, Points
 
 RTOL = 1e-6  # single precision passes, and no eye could see the difference
 

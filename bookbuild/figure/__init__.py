@@ -1,1 +1,0 @@
-"""A figure or table as files, outputs and live charts, held to its data."""
