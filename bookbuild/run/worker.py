@@ -37,6 +37,9 @@ _ONE_THREAD = (
     "PJRT_NPROC",
     "RAYON_NUM_THREADS",
 )
+# Seconds to wait for the kernel to start, or for the output of a cell that has finished. A busy
+# machine can exceed papermill's 60 and 4. A kernel that has died is noticed at once regardless.
+_PATIENCE = 300
 
 
 def main(folder: Path) -> None:
@@ -89,7 +92,8 @@ def main(folder: Path) -> None:
             kernel_name="python3",
             progress_bar=False,
             request_save_on_cell_execute=False,
-            start_timeout=300,
+            start_timeout=_PATIENCE,
+            iopub_timeout=_PATIENCE,
             record_timing=False,
             config=config,
             on_cell_execute=note_cell,
