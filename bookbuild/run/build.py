@@ -12,7 +12,7 @@ from bookbuild.errors import BookError, unknown_name
 from bookbuild.files import listing, write_atomically
 from bookbuild.parameters import Settings
 from bookbuild.record import Kind, Record
-from bookbuild.run import execute, notebooks, provenance
+from bookbuild.run import execute, keys, notebooks, provenance
 from bookbuild.run.spec import Spec, chapter_paths
 from bookbuild.run.store import Store, shown, swap
 from bookbuild.verify import published
@@ -57,7 +57,7 @@ class Build:
 
     def current(self, plan: Plan) -> dict[str, Record]:
         """The stored results for which a new run would have the same inputs, by chapter."""
-        found = (self.store.current(run[0].name, provenance.run_key(*run)) for run in plan.runs)
+        found = (self.store.current(run[0].name, keys.run_key(*run)) for run in plan.runs)
         return {record.chapter: record for record in found if record}
 
     def update(self, plan: Plan, *, jobs: int, force: bool, keep_going: bool) -> list[Record]:
@@ -66,7 +66,7 @@ class Build:
         seconds = published.seconds(self.source_root)
         tasks = []
         for spec, settings in plan.runs:
-            key = provenance.run_key(spec, settings)
+            key = keys.run_key(spec, settings)
             if not force and self._reuse(spec, key, commit):
                 print(f"{spec.name}: up to date")
                 continue
@@ -82,7 +82,7 @@ class Build:
     def html(self, plan: Plan, *, force: bool) -> None:
         """Render every stored chapter, and put the result in the place of the last book."""
         records, label = self._contents(plan)
-        key = provenance.render_key(self.source_root, records, label)
+        key = keys.render_key(self.source_root, records, label)
         pdf = self.store.root / "book.pdf"
         current = _is_stamped(pdf, key)  # or the site does not offer it
         key += " with the PDF" * current
@@ -99,7 +99,7 @@ class Build:
         records, label = self._contents(plan)
         print("Typesetting the PDF.")
         fresh = self.store.scratch() / "book.pdf"
-        key = provenance.render_key(self.source_root, records, label)
+        key = keys.render_key(self.source_root, records, label)
         render.pdf(self.source_root, records, fresh, label)
         _stamp(pdf := fresh.replace(self.store.root / "book.pdf"), key)
         return pdf

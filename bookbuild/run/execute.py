@@ -17,7 +17,7 @@ from tqdm import tqdm
 from bookbuild.errors import BookError
 from bookbuild.parameters import Settings
 from bookbuild.record import Record
-from bookbuild.run import notebooks, provenance
+from bookbuild.run import keys, notebooks, provenance
 from bookbuild.run.spec import Spec, code_cells
 from bookbuild.run.store import Store, shown
 
@@ -98,7 +98,7 @@ class Task:
         record.commit, record.versions = commit, provenance.versions()
         record.seconds = round(self.age() * self.cores, 1)
         # If a module or an input changed meanwhile, nobody knows which version ran.
-        if provenance.run_key(self.spec, self.settings) == self.key:
+        if keys.run_key(self.spec, self.settings) == self.key:
             record.key = self.key
         if record.status == "skipped" and store.current(name, self.key):
             record.reason += " Its last result is still current, and is kept."

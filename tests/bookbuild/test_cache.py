@@ -1,56 +1,75 @@
 """The cache reruns what changed or was damaged, and loses nothing that is good."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
-from bookbuild.run import provenance, store
+from bookbuild.run import keys, provenance, store
 from bookbuild.run.spec import Spec
 
+REPOSITORY = Path(__file__).parents[2]
 
-@pytest.mark.parametrize(
-    ("code", "follows"),
-    [
-        ("import mfcore", {"mfcore/__init__"}),
-        ("from mfstudies import one", {"mfcore/__init__", "mfstudies/one", "mfstudies/shared"}),
-        ("%time x = 1\nimport mfstudies.two", {"mfstudies/two"}),
-        ("from mfcore.two import x", {"mfcore/__init__", "mfstudies/two"}),
-        ("import mfcore as mf\nmf.two.x", {"mfcore/__init__", "mfstudies/two"}),
-    ],
-)
-def test_a_key_covers_what_the_chapter_imports(book, monkeypatch, code, follows):
-    modules = {
-        "mfcore/__init__": "",
-        "mfstudies/one": "import mfcore\ndef f():\n    from .shared import y",
-        "mfstudies/two": "",
-        "mfstudies/shared": "",
-    }
-    (book.root / "mfstudies").mkdir()
-    for name, text in {"mfstudies/__init__": "", **modules}.items():
-        (book.root / f"{name}.py").write_text(text)
+
+@pytest.fixture
+def key(book, monkeypatch):
+    """Computes the key of a chapter that imports neither mfcore nor mfstudies."""
     monkeypatch.chdir(book.root)
-    spec = Spec.read(book.write("01-a", code))
-    changes = set()
-    for name, text in modules.items():
-        before = provenance.run_key(spec, spec.schema.settle({}))
-        (book.root / f"{name}.py").write_text(text + "\nedited = True")
-        if provenance.run_key(spec, spec.schema.settle({})) != before:
-            changes.add(name)
-    assert changes == follows
+    spec = Spec.read(book.write("01-a"))
+    return lambda: keys.run_key(spec, spec.schema.settle({}))
 
 
-def test_a_key_covers_the_weights_in_an_imported_package(book, monkeypatch):
-    (folder := book.root / "mfstudies" / "stored").mkdir(parents=True)
-    for package in (folder, folder.parent):
-        (package / "__init__.py").touch()
-    monkeypatch.chdir(book.root)
-    reader = Spec.read(book.write("01-a", "from mfstudies.stored import fit"))
-    other = Spec.read(book.write("02-b", "import mfstudies"))
-    keys = []
-    for weights in (b"old", b"new"):
-        (folder / "model.npz").write_bytes(weights)
-        keys.append([provenance.run_key(spec, spec.schema.settle({})) for spec in (reader, other)])
-    assert [old == new for old, new in zip(*keys, strict=True)] == [False, True]
+def test_an_edit_to_any_module_or_stored_file_changes_the_key(book, key):
+    """Each of the real files in turn gets a namesake in the book's own copy of the packages."""
+    for package in provenance.PACKAGES:
+        shutil.rmtree(book.root / package, ignore_errors=True)
+        (book.root / package).mkdir()
+        (book.root / package / "__init__.py").touch()
+    edited = []
+    for package in provenance.PACKAGES:
+        for real in (REPOSITORY / package).rglob("*"):
+            name = real.relative_to(REPOSITORY)
+            is_site_asset = name.is_relative_to("bookbuild/render/static") and name.suffix != ".py"
+            if real.is_dir() or "__pycache__" in name.parts or is_site_asset:
+                continue
+            name.parent.mkdir(parents=True, exist_ok=True)
+            name.write_text("old")
+            before = key()
+            name.write_text("new")
+            assert key() != before, name
+            if name != Path(package, "__init__.py"):
+                name.unlink()
+            edited.append(name.name)
+    assert {"bounds.py", "construction-line.npz", "live.js", "worker.py"} <= set(edited)
+
+
+def test_an_installed_package_counts_as_a_local_one_does(key, tmp_path, monkeypatch):
+    package = tmp_path / "site-packages" / "elsewhere"
+    package.mkdir(parents=True)
+    (package / "__init__.py").touch()
+    monkeypatch.syspath_prepend(package.parent)
+    monkeypatch.setattr(provenance, "PACKAGES", ("elsewhere",))
+    before = key()
+    (package / "added.py").touch()
+    assert key() != before
+
+
+def test_a_stylesheet_renders_the_pages_again_and_runs_nothing(book, key):
+    stylesheet = book.root / "bookbuild" / "render" / "static" / "book.css"
+    stylesheet.parent.mkdir(parents=True)
+    (book.root / "bookbuild" / "__init__.py").touch()
+    run_before = key()
+    render_before = keys.render_key(book.root, [], "")
+    stylesheet.write_text("p {}")
+    assert key() == run_before
+    assert keys.render_key(book.root, [], "") != render_before
+
+
+def test_another_package_version_changes_the_key(key, monkeypatch):
+    before = key()
+    monkeypatch.setitem(provenance.installed(), "numpy", "0.1")
+    assert key() != before
 
 
 @pytest.mark.parametrize("name", ["noise.csv", "noise.png", "notebook.ipynb", "record.json"])

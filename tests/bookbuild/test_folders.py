@@ -50,14 +50,6 @@ def test_a_result_that_lost_a_file_is_not_reused(built):
     assert store.Store(built.build).load("01-plot") is None
 
 
-def test_another_package_version_changes_the_key(book, monkeypatch):
-    spec = Spec.read(book.write("01-a"))
-    settings = spec.schema.settle({})
-    before = provenance.run_key(spec, settings)
-    monkeypatch.setitem(provenance._installed(), "numpy", "0.1")
-    assert provenance.run_key(spec, settings) != before
-
-
 def test_cores_are_shared_without_excess():
     assert execute.share(300, 1200, jobs=2, free=2, last=False) == 1
     assert execute.share(300, 1200, jobs=16, free=16, last=False) == 4
