@@ -1,5 +1,8 @@
 """Arbitrary precision against float64 where both work, and against hand formulas beyond."""
 
+import copy
+import pickle
+
 import mpmath as mp
 import numpy as np
 import pytest
@@ -143,3 +146,57 @@ def test_wp_refuses_what_matching_quantiles_does_not_solve(dim, p, cause):
     mu = atoms(np.random.default_rng(0), dim)
     with pytest.raises(ValueError, match=cause):
         precise.wp(mu, mu, p)
+
+
+def tiny_move():
+    """A mass of 1e-100 at 3, and so a distance of 3e-100 from the point mass at the origin."""
+    return Atoms([3], ["1e-100"], 130), Atoms([], [], 130)
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_a_copy_keeps_its_digits_and_stays_read_only(clone):
+    mu = precise.push(mf.Attention(-1, 1, 1), tiny_move()[0])
+    twin = clone(mu)
+    assert (twin.points, twin.masses, twin.digits) == (mu.points, mu.masses, 130)
+    assert twin.masses[-1] < 1
+    with pytest.raises(AttributeError):
+        twin.digits = 15
+
+
+@pytest.mark.parametrize("global_digits", [3, 500])
+def test_the_global_precision_changes_no_result(global_digits, rng):
+    norm = mf.LayerNorm(2, *rng.normal(size=(2, 2)), eps=0.3)
+    model = mf.Transformer([mf.Residual([norm, attention(rng, 2, 2)]), network(rng, 2, 2)])
+    points = rng.normal(size=(3, 2))
+
+    def results():
+        mu = Atoms(points, [0.1, 0.2, 0.3], 40).with_digits(50)
+        nu = precise.push(model, mu)
+        lines = mu.marginal(0), nu.marginal(1)
+        return (
+            precise.w1(mu, nu),
+            precise.w1(*lines),
+            precise.wp(*lines, 2.5),
+            *nu.to_cloud().weights,
+        )
+
+    expected = results()
+    with mp.workdps(global_digits):
+        assert results() == expected
+
+
+def test_results_are_ordinary_mpmath_numbers_with_all_their_digits():
+    mu = Atoms([mp.pi], [1], 60)
+    distance = precise.w1(mu, Atoms([], [], 60))
+    assert type(distance) is type(mu.points[0]) is mp.mpf
+    with mp.workdps(60):
+        assert distance == +mp.pi
+
+
+def test_changing_an_arithmetic_changes_no_other():
+    precise.arithmetic(130).dps = 15
+    assert precise.arithmetic(130).dps == 130
+    assert float(precise.w1(*tiny_move())) == pytest.approx(3e-100, rel=1e-12, abs=0)
+    assert mp.mp.dps == 15
