@@ -56,7 +56,7 @@ sphinx:
     language: en
     mathjax3_config:
       options: {menuOptions: {settings: {inTabOrder: false}}}
-    include_patterns: ["chapters/*", "docs/*"]
+    include_patterns: ["chapters/*", "docs/*", CHANGELOG.md]
     myst_heading_anchors: 3
     nb_merge_streams: true
     nb_code_prompt_show: Show code
@@ -77,6 +77,7 @@ sphinx:
     latex_domain_indices: false
     html_theme_options:
       navbar_persistent: []
+      back_to_top_button: false  # it floats over the page, and would cover a live figure's controls
       use_download_button: false
       use_fullscreen_button: false
       logo: {text: Transformers on Sub-Gaussian Measures}

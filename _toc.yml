@@ -1,5 +1,5 @@
 # `numbered: 1` numbers the chapters and not their sections, whose numbers would clash with the paper's.
-# A chapter takes the number in its file's name, wherever it is listed.
+# A chapter takes the number in its file's name, so list the chapters in the order of their files.
 format: jb-book
 root: chapters/index
 parts:
@@ -27,11 +27,10 @@ parts:
       - file: chapters/08-cross-regularity
       - file: chapters/09-cross-sampling
       - file: chapters/10-approximation
-      - file: chapters/16-construction
   - caption: Beyond the theorems
     numbered: 1
     chapters:
-      - glob: chapters/1[1-5]-*
+      - glob: chapters/1[1-6]-*
   - caption: The tools, by hand
     numbered: 1
     chapters:
@@ -47,6 +46,7 @@ parts:
       - file: docs/performance
       - file: docs/publishing
       - file: docs/contributing
+      - file: CHANGELOG
   - caption: Reference
     chapters:
       - file: chapters/api

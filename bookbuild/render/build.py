@@ -113,7 +113,9 @@ def _stage(source_root: Path, records: Sequence[Record], stage: Path, **settings
     for name in ("chapters", "docs"):
         if (source_root / name).is_dir():
             shutil.copytree(source_root / name, stage / name, ignore=shutil.ignore_patterns(".*"))
-    shutil.copy(source_root / "_toc.yml", stage)
+    for name in ("_toc.yml", "CHANGELOG.md"):
+        if (source_root / name).is_file():
+            shutil.copy(source_root / name, stage)
     runs = stage / "_runs"
     runs.mkdir()
     for record in records:

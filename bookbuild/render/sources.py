@@ -19,8 +19,8 @@ FOLDER = "downloads"  # of the site
 # Only these go in the archive, so that data which a reader keeps in the checkout are not published.
 _FOLDERS = ".binder .ci .github benchmarks bookbuild chapters docs mfcore mfstudies published tests"
 _AT_THE_TOP = (
-    ".gitattributes .gitignore CITATION.cff LICENSE Makefile README.md _config.yml _toc.yml "
-    "eslint.config.* package*.json pyproject.toml requirements*.txt"
+    ".gitattributes .gitignore CHANGELOG.md CITATION.cff LICENSE Makefile README.md _config.yml "
+    "_toc.yml eslint.config.* package*.json pyproject.toml requirements*.txt"
 )
 _SUFFIXES = {
     ".py",

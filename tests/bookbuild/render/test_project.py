@@ -18,16 +18,20 @@ def read(name):
 
 def pages_of(part):
     patterns = [f"{entry.get('file') or entry['glob']}.*" for entry in part["chapters"]]
-    return [f"{p.parent.name}/{p.stem}" for pattern in patterns for p in sorted(ROOT.glob(pattern))]
+    return [page_name(path) for pattern in patterns for path in sorted(ROOT.glob(pattern))]
 
 
-def test_contents_list_every_page_and_number_the_chapters_as_their_files_do():
+def page_name(path):
+    return path.relative_to(ROOT).with_suffix("").as_posix()
+
+
+def test_contents_list_every_page_and_the_chapters_numbers_rise():
     toc = yaml.safe_load(read("_toc.yml"))
     pages = [p for f in ("chapters", "docs") for p in (ROOT / f).glob("*.*") if p.suffix != ".bib"]
     listed = [name for part in toc["parts"] for name in pages_of(part)]
-    assert {toc["root"], *listed} == {f"{p.parent.name}/{p.stem}" for p in pages if p.is_file()}
+    assert {toc["root"], *listed} == {"CHANGELOG", *(page_name(p) for p in pages if p.is_file())}
     numbered = [name for part in toc["parts"] if "numbered" in part for name in pages_of(part)]
-    assert sorted(int(Path(name).name[:2]) for name in numbered) == [*range(1, len(numbered) + 1)]
+    assert [int(Path(name).name[:2]) for name in numbered] == [*range(1, len(numbered) + 1)]
 
 
 def test_api_reference_covers_the_library():
