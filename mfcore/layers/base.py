@@ -90,6 +90,10 @@ class Layer(Immutable):
         name = f"the output of {type(self).__name__}"
         return check.shaped(name, self(mu, x), (len(x), self.output_dim)).copy()
 
+    def _unguarded(self) -> "Layer":
+        """The same map, for a layer that refuses contexts it was not made for. Studies use it."""
+        return self
+
     def _affine(self, mu: Measure) -> Affine | None:
         """The map in the context `mu`, if it is known to be affine there."""
         return None

@@ -153,4 +153,4 @@ def as_transformer(model: object) -> Transformer:
     """The argument `model` as a transformer, which refuses cross-attention."""
     if not isinstance(model, Layer):
         raise TypeError(f"model must be a layer or a Transformer, got {type(model).__name__}")
-    return Transformer([model])
+    return Transformer([layer._unguarded() for layer in Transformer([model]).layers])
