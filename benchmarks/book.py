@@ -4,17 +4,22 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
+from dataclasses import dataclass
 
-from .measure import Row
+from .measure import Case, Measurement
 
 
-def cold(profile: str, minutes: float) -> Row:
-    """Wall-clock time of `python -m bookbuild`."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "bookbuild", "--profile", profile, "--build-dir", folder]
-        start = time.perf_counter()
-        subprocess.run(command, cwd=Path(__file__).parents[1], stdout=sys.stderr, check=True)
-        taken = (time.perf_counter() - start) / 60
-    work = f"The book, {profile} profile, cold, two cores"
-    return Row(work, f"{taken:.1f} min", "", "", f"under {minutes} min", taken < minutes)
+@dataclass(frozen=True)
+class ColdBook(Case):
+    """The wall-clock time of `python -m bookbuild`, in the current directory."""
+
+    profile: str
+    one_core = False
+
+    def measure(self, with_peers: bool) -> Measurement:
+        with tempfile.TemporaryDirectory() as folder:
+            options = ["--profile", self.profile, "--build-dir", folder]
+            start = time.perf_counter()
+            subprocess.run([sys.executable, "-m", "bookbuild", *options], check=True)
+            seconds = time.perf_counter() - start
+        return Measurement(f"The book from nothing, {self.profile} profile, every core", seconds)

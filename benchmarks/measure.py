@@ -1,39 +1,43 @@
-"""Timing, memory and the rows of the table."""
+"""What a benchmark is, and how its time and memory are taken."""
 
 import resource
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+Contender = Callable[[], ArrayLike]
+
 
 @dataclass(frozen=True)
-class Row:
-    """One line of the table. `met` is None where a peer is missing, so that there is no verdict."""
+class Measurement:
+    """The seconds that mfcore took for some work, and those of other tools for the same work."""
 
     work: str
-    ours: str
-    peers: str
-    result: str
-    target: str
-    met: bool | None
-
-    def markdown(self) -> str:
-        verdict = {True: "met", False: "**missed**", None: "not run"}[self.met]
-        cells = [self.work, self.ours, self.peers, self.result, self.target, verdict]
-        return "| " + " | ".join(cells) + " |"
+    seconds: float
+    peers: Mapping[str, float] = field(default_factory=dict)
+    note: str = ""
 
 
-HEADER = "| Work | mfcore | Peers | Result | Target | Verdict |\n|---|---|---|---|---|---|"
+class Case:
+    """One row of the table. It is pickled, and measured in a process of its own."""
+
+    #: Whether the process is confined to one core.
+    one_core = True
+
+    def measure(self, with_peers: bool) -> Measurement:
+        """Do the work, and let the other tools do it too if `with_peers` is true."""
+        raise NotImplementedError
 
 
 def race(
-    contenders: Mapping[str, Callable[[], ArrayLike]], rounds: int, tolerance: float
-) -> dict[str, float]:
+    work: str, ours: Contender, peers: Mapping[str, Contender], rounds: int, tolerance: float
+) -> Measurement:
     """Each contender's least CPU time over `rounds` turns. All must give the same answer."""
+    contenders = {"mfcore": ours, **peers}
     seconds = dict.fromkeys(contenders, np.inf)
     answers = {}
     for _ in range(rounds):
@@ -41,33 +45,26 @@ def race(
             start = time.process_time()
             answers[name] = np.asarray(run())
             seconds[name] = min(seconds[name], time.process_time() - start)
-    ours = answers["mfcore"]
-    for name, answer in answers.items():
-        if not np.abs(answer - ours).max() <= tolerance * np.abs(ours).max():
-            raise RuntimeError(f"mfcore and {name} disagree by {np.abs(answer - ours).max():.1e}")
-    return seconds
+
+    allowed = tolerance * np.abs(answers["mfcore"]).max()
+    for name in peers:
+        difference = np.abs(answers[name] - answers["mfcore"]).max()
+        if not difference <= allowed:
+            raise RuntimeError(f"mfcore and {name} disagree by {difference:.1e}")
+    our_seconds = seconds.pop("mfcore")
+    return Measurement(work, our_seconds, seconds)
 
 
-def speed_row(work: str, seconds: Mapping[str, float], speedup: float) -> Row:
-    """Compare mfcore with the fastest peer, which it should beat by the factor `speedup`."""
-    peers = {name: value for name, value in seconds.items() if name != "mfcore"}
-    ratio = min(peers.values()) / seconds["mfcore"]
-    return Row(
-        work,
-        f"{seconds['mfcore']:.3g} s",
-        ", ".join(f"{name} {value:.3g} s" for name, value in peers.items()),
-        f"{ratio:.2f}x",
-        f"{speedup:.2g}x",
-        ratio >= speedup,
-    )
-
-
-def memory_row(work: str, run: Callable[[], object], megabytes: int) -> Row:
-    """Run once, and report the peak resident memory of this whole process."""
+def cpu_seconds(run: Callable[[], object]) -> float:
+    """The CPU time of one call."""
     start = time.process_time()
     run()
-    seconds = time.process_time() - start
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-    target = f"under {megabytes} MB"
-    return Row(work, f"{seconds:.3g} s", "", f"{peak:.0f} MB", target, peak < megabytes)
+    return time.process_time() - start
+
+
+def with_memory(work: str, run: Callable[[], object]) -> Measurement:
+    """Run once, and note the peak resident memory of this whole process."""
+    seconds = cpu_seconds(run)
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit
+    return Measurement(work, seconds, note=f"{peak / 1e6:.0f} MB")

@@ -1,50 +1,72 @@
-"""The book's central experiment, on models that have no exact output law."""
+"""The book's central experiment, `sampling_error`."""
 
-import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 import mfcore as mf
 
-from .measure import Row
+from .measure import Case, Measurement, cpu_seconds
+from .transport import import_solver
+
+SIZES = (32, 64, 128, 256, 512, 1024)
+REPLICATES = 16
 
 
-def mixture(seconds: int, width: float) -> Row:
-    """Wall-clock time of the manual's two-layer, two-head example, and its widest bracket."""
-    weights = np.random.default_rng(0).normal(size=(2, 3, 2, 3, 3)) / np.sqrt(3)
-    model = mf.Transformer([mf.Attention(0.3 * A, V, 0.5 * W) for A, V, W in weights])
-    law = mf.GaussianMixture([0.5, 0.5], [[-1, 0, 0], [1, 0, 0]], [0.25 * np.eye(3)] * 2)
-    start = time.perf_counter()
-    result = mf.sampling_error(model, law, mf.ladder(32, 1024), progress=False)
-    taken, widest = time.perf_counter() - start, float(np.max(result.upper / result.lower))
-    return Row(
-        "`sampling_error`, two layers, d = 3, N = 32 to 1024, two cores",
-        f"{taken:.0f} s",
-        "",
-        f"bracket {widest:.2f}",
-        f"under {seconds} s and {width:g}",
-        taken < seconds and widest <= width,
-    )
+@dataclass(frozen=True)
+class OneLayer(Case):
+    """Chapter 7's layer on Gaussian tokens. Its exact output has a closed form."""
+
+    sizes: tuple[int, ...]
+    replicates: int
+
+    def measure(self, with_peers: bool) -> Measurement:
+        eye = np.eye(3)
+        layer = mf.Attention(2 * eye, eye, eye)
+        law = mf.Gaussian(np.zeros(3), eye)
+        return _time("one layer", layer, law, self.sizes, self.replicates)
 
 
-def pre_norm(dim: int, seconds: int) -> Row:
-    """Wall-clock time for two pre-norm residual blocks of two heads, and the reference's error."""
-    rng, norm, layers = np.random.default_rng(0), mf.LayerNorm(dim), []
-    for _ in range(2):
-        Q, K, V, W = rng.normal(size=(4, 2, dim // 2, dim)) / np.sqrt(dim)
-        attention = mf.Attention(Q.mT @ K / np.sqrt(dim // 2), V, W.mT, skip=False)
-        W1, W2 = rng.normal(size=(2, 4 * dim, dim)) / np.sqrt(dim)
-        network = mf.FeedForward(W1, W2.T / 2)
-        layers += [mf.Residual([norm, attention]), mf.Residual([norm, network])]
-    model, law = mf.Transformer(layers), mf.Gaussian(np.zeros(dim), np.eye(dim))
-    start = time.perf_counter()
-    result = mf.sampling_error(model, law, mf.ladder(32, 1024), progress=False)
-    taken, share = time.perf_counter() - start, result.reference_error / result.lower.min()
-    return Row(
-        f"`sampling_error`, two pre-norm blocks, d = {dim}, N = 32 to 1024, two cores",
-        f"{taken:.0f} s",
-        "",
-        f"reference within {share:.1%}",
-        f"under {seconds} s",
-        taken < seconds,
-    )
+class TwoLayers(Case):
+    """Two layers of two heads on a mixture. Their exact output needs a grid."""
+
+    def measure(self, with_peers: bool) -> Measurement:
+        weights = np.random.default_rng(0).normal(size=(2, 3, 2, 3, 3)) / np.sqrt(3)
+        model = mf.Transformer([mf.Attention(0.3 * A, V, 0.5 * W) for A, V, W in weights])
+        law = mf.GaussianMixture([0.5, 0.5], [[-1, 0, 0], [1, 0, 0]], [0.25 * np.eye(3)] * 2)
+        return _time("two layers", model, law, SIZES, REPLICATES)
+
+
+@dataclass(frozen=True)
+class PreNormBlocks(Case):
+    """Two pre-norm residual blocks of two heads. Their exact output needs a large sample."""
+
+    dim: int
+
+    def measure(self, with_peers: bool) -> Measurement:
+        rng = np.random.default_rng(0)
+        model = mf.Transformer(_block(self.dim, rng) + _block(self.dim, rng))
+        law = mf.Gaussian(np.zeros(self.dim), np.eye(self.dim))
+        return _time("two pre-norm blocks", model, law, SIZES, REPLICATES)
+
+
+def _block(dim: int, rng: np.random.Generator) -> list[mf.Layer]:
+    """Attention and then a network, each with a norm before it and a skip around it."""
+    head_dim = dim // 2
+    Q, K, V, W = rng.normal(size=(4, 2, head_dim, dim)) / np.sqrt(dim)
+    attention = mf.Attention(Q.mT @ K / np.sqrt(head_dim), V, W.mT, skip=False)
+    W1, W2 = rng.normal(size=(2, 4 * dim, dim)) / np.sqrt(dim)
+    network = mf.FeedForward(W1, W2.T / 2)
+    norm = mf.LayerNorm(dim)
+    return [mf.Residual([norm, attention]), mf.Residual([norm, network])]
+
+
+def _time(
+    name: str, model: mf.Layer, law: mf.Measure, sizes: Sequence[int], replicates: int
+) -> Measurement:
+    import_solver()
+    run = partial(mf.sampling_error, model, law, sizes, replicates, workers=1, progress=False)
+    sweep = f"N = {sizes[0]} to {sizes[-1]}, {replicates} replicates"
+    return Measurement(f"`sampling_error`, {name}, d = {law.dim}, {sweep}", cpu_seconds(run))
