@@ -1,8 +1,7 @@
 """The measures that show an exponent or a bound to be sharp."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
-import mpmath as mp
 import numpy as np
 
 from mfcore import validate as check
@@ -61,23 +60,40 @@ def holder_witness(
     beta : positive number
     t : number in (0, 1], by default the place where the query does most harm
     """
-    kappa, ell = check.positive("kappa", kappa), check.positive("ell", ell)
+    kappa = check.positive("kappa", kappa)
+    ell = check.positive("ell", ell)
     beta = check.positive("beta", beta)
-    if kind not in ("opposed", "aligned", "cross"):
+    if kind not in get_args(Kind):
         raise ValueError(f"kind must be 'opposed', 'aligned' or 'cross', got {kind!r}")
-    worst = min(kappa / 2, 1 / max(2, kappa - 1) if kind == "aligned" else 1 / kappa)
-    if (place := worst if t is None else check.positive("t", t)) > 1:
+    place = _worst_place(kappa, kind) if t is None else check.positive("t", t)
+    if place > 1:
         raise ValueError(f"t must be at most 1, which is the key's distance, got {t}")
     sign = -1 if kind == "opposed" else 1
     layer = Attention(sign * kappa / beta, 1, 1)
+
     digits = precise.digits_for(ell)
-    with mp.workdps(digits):
-        key, key_mass = mp.sqrt(mp.mpf(beta) * ell), mp.exp(-ell) / 2
-        query, query_mass = sign * place * key, mp.exp(-(mp.mpf(place) ** 2) * ell) / 2
-    queries = Atoms([query], [query_mass], digits)
+    mp = precise.arithmetic(digits)
+    key = mp.sqrt(mp.mpf(beta) * ell)
+    key_mass = mp.exp(-ell) / 2
+    query = sign * place * key
+    query_mass = mp.exp(-(mp.mpf(place) ** 2) * ell) / 2
+
+    only_query = Atoms([query], [query_mass], digits)
     if kind == "cross":
-        return Witness(layer, Atoms([key], [key_mass], digits), Atoms([], [], digits), queries)
-    return Witness(layer, Atoms([query, key], [query_mass, key_mass], digits), queries)
+        only_key = Atoms([key], [key_mass], digits)
+        only_bulk = Atoms([], [], digits)
+        return Witness(layer, only_key, only_bulk, eta=only_query)
+    query_and_key = Atoms([query, key], [query_mass, key_mass], digits)
+    return Witness(layer, query_and_key, only_query)
+
+
+def _worst_place(kappa: float, kind: Kind) -> float:
+    """The share t of the key's distance at which the query does the most harm."""
+    # The query's mass times the key's weight is largest at kappa / 2, if it gets that far before
+    # the key wins its softmax. An aligned query also attends to itself, which shifts that limit.
+    if kind == "aligned":
+        return min(kappa / 2, 1 / max(2, kappa - 1))
+    return min(kappa / 2, 1 / kappa)
 
 
 def lacunary(atoms: int, ratio: float = 4.0, beta: float = 1.0) -> Empirical:
@@ -87,8 +103,9 @@ def lacunary(atoms: int, ratio: float = 4.0, beta: float = 1.0) -> Empirical:
     :math:`k = 0, \dots, n - 1`, where :math:`r \ge 2` is the ratio and :math:`n` the number of
     atoms, and the rest at the origin, which is its last point.
     """
-    heights = check.number("ratio", ratio, 2) ** np.arange(check.count("atoms", atoms))
-    log_masses = -(heights**2) - np.log(2)
-    rest = np.log1p(-np.exp(log_masses).sum())
+    ratio = check.number("ratio", ratio, 2)
+    heights = ratio ** np.arange(check.count("atoms", atoms))
     points = np.sqrt(check.positive("beta", beta)) * heights
-    return Empirical.from_log_weights(np.r_[points, 0], np.r_[log_masses, rest])
+    log_masses = -(heights**2) - np.log(2)
+    log_rest = np.log1p(-np.exp(log_masses).sum())
+    return Empirical.from_log_weights(np.append(points, 0), np.append(log_masses, log_rest))

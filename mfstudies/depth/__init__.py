@@ -1,7 +1,9 @@
 """Pairs of measures that a deep transformer drives far apart, for the chapter on depth."""
 
+from ._calculus import LineModel, predicted_exponent
+from ._families import Family, found_family, random_family
 from ._relay import Relay, relay
-from ._search import Family, LineModel, found_family, predicted_exponent, random_family, search
+from ._search import search
 
 __all__ = [
     "Family",

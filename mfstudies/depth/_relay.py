@@ -1,14 +1,15 @@
 """The model and the pair of measures that attain the sharp Hölder exponent in depth."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-import mpmath as mp
 import numpy as np
 from numpy.typing import ArrayLike
 
 import mfcore as mf
 from mfcore import theory
 from mfcore import validate as check
+from mfcore.validate import Array
 from mfstudies import precise
 from mfstudies.precise import Atoms
 
@@ -35,16 +36,21 @@ class Relay(NamedTuple):
         atom to its twin, which for the inputs is optimal, because only one atom moves.
         """
         model = mf.Transformer(self.layers)
-        nu, nu0 = precise.push(model, self.mu), precise.push(model, self.mu0)
-        lower = max(precise.w1(nu.marginal(i), nu0.marginal(i)) for i in range(nu.dim))
-        before, upper = _twin_cost(self.mu, self.mu0), _twin_cost(nu, nu0)
+        nu = precise.push(model, self.mu)
+        nu0 = precise.push(model, self.mu0)
+        mp = precise.arithmetic(self.mu.digits)
+        before = _twin_cost(mp, self.mu, self.mu0)
+        lower = max(precise.w1(nu.marginal(axis), nu0.marginal(axis)) for axis in range(nu.dim))
+        upper = _twin_cost(mp, nu, nu0)
         return float(mp.log10(before)), float(mp.log10(lower)), float(mp.log10(upper))
 
 
-def _twin_cost(mu: Atoms, nu: Atoms) -> Any:
-    # mpmath rounds a difference only after taking it exactly, so this needs no extra digits.
-    twins = zip(mu.vectors, nu.vectors, strict=True)
-    return mp.fdot(mu.masses, [mp.norm(np.subtract(x, y).tolist()) for x, y in twins])
+def _twin_cost(mp: Any, mu: Atoms, nu: Atoms) -> Any:
+    """The cost of carrying each atom of `mu` to the atom of `nu` with the same index."""
+    distances = []
+    for x, twin in zip(mu.vectors, nu.vectors, strict=True):
+        distances.append(mp.norm([mp.fsub(a, b) for a, b in zip(x, twin, strict=True)]))
+    return mp.fdot(mu.masses, distances)
 
 
 def relay(kappas: ArrayLike, ell: float) -> Relay:
@@ -58,24 +64,47 @@ def relay(kappas: ArrayLike, ell: float) -> Relay:
     if norms.ndim != 1 or not norms.size:
         raise ValueError(f"kappas must hold one number for each layer, got shape {norms.shape}")
     ell = check.number("ell", ell, 1)
-    g = [theory.depth_holder_exponent(norms[j:]) for j in range(len(norms))] + [1.0]
-    axes = np.eye(len(set(g)))
-    places, layers = [1.0], []
-    for kappa, before, after in zip(norms, g, g[1:], strict=False):
-        key = axes[len(places) - 1]
-        if before == after:
-            layers.append(mf.Attention(kappa * np.outer(key, key), key[None], 0 * key[:, None]))
-            continue
-        query = axes[len(places)]
-        layers.append(
-            mf.Attention(kappa * np.outer(query, key), key[None], -query[:, None] / kappa)
-        )
-        # Stop where the key's weight is 1 / ell^2: a query that really moved would miss its cue.
-        short_of_tie = max(1 - 2 * np.log(ell) / (places[-1] ** 2 * ell), 1 / 2)
-        places.append(places[-1] * min(kappa / (2 * after), short_of_tie / kappa))
-    with mp.workdps(digits := precise.digits_for(ell)):
-        radii = [mp.sqrt(ell) * s for s in places]
-        masses = [mp.exp(-(r**2)) / len(radii) for r in radii]
-        points = [axis * r for axis, r in zip(axes, radii, strict=True)]
-    moved = [0 * axes[0], *points[1:]]
-    return Relay(tuple(layers), Atoms(points, masses, digits), Atoms(moved, masses, digits))
+
+    # exponents[j] belongs to layer j and those after it. Each layer that lowers it needs an axis.
+    exponents = [theory.depth_holder_exponent(norms[j:]) for j in range(len(norms))] + [1.0]
+    axes = np.eye(len(set(exponents)))
+    places = [1.0]  # atom i lies on axis i, at places[i] * sqrt(ell)
+    layers = []
+    for kappa, (exponent, later_exponent) in zip(norms, pairwise(exponents), strict=True):
+        key_axis = axes[len(places) - 1]
+        if exponent == later_exponent:
+            layers.append(_idle_layer(kappa, key_axis))
+        else:
+            layers.append(_handing_layer(kappa, key_axis, query_axis=axes[len(places)]))
+            places.append(_query_place(kappa, later_exponent, places[-1], ell))
+
+    digits = precise.digits_for(ell)
+    mp = precise.arithmetic(digits)
+    radii = [mp.sqrt(ell) * place for place in places]
+    masses = [mp.exp(-(radius**2)) / len(radii) for radius in radii]
+    points = [axis * radius for axis, radius in zip(axes, radii, strict=True)]
+    first_at_origin = [np.zeros(len(axes)), *points[1:]]
+    mu = Atoms(points, masses, digits)
+    mu0 = Atoms(first_at_origin, masses, digits)
+    return Relay(tuple(layers), mu, mu0)
+
+
+def _idle_layer(kappa: float, key_axis: Array) -> mf.Attention:
+    """A layer with a score matrix of norm `kappa` that moves nothing."""
+    A = kappa * np.outer(key_axis, key_axis)
+    return mf.Attention(A, V=key_axis[None, :], W=np.zeros((len(key_axis), 1)))
+
+
+def _handing_layer(kappa: float, key_axis: Array, query_axis: Array) -> mf.Attention:
+    """A layer in which a query on one axis reads a key on the other, and is pulled inwards."""
+    A = kappa * np.outer(query_axis, key_axis)
+    return mf.Attention(A, V=key_axis[None, :], W=-query_axis[:, None] / kappa)
+
+
+def _query_place(kappa: float, later_exponent: float, key_place: float, ell: float) -> float:
+    """Where the query of one layer, which is the key of the next, does the most harm."""
+    best_share = kappa / (2 * later_exponent)
+    # At the share 1 / kappa the key ties with the bulk. Stop where the key's weight is 1 / ell^2,
+    # since a query that really moved would no longer be where the next layer looks for it.
+    short_of_tie = max(1 - 2 * np.log(ell) / (key_place**2 * ell), 1 / 2)
+    return key_place * min(best_share, short_of_tie / kappa)

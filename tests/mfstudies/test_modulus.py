@@ -1,10 +1,15 @@
 """modulus against closed forms, the proved witness, and float64 where that is still accurate."""
 
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import mpmath as mp
 import numpy as np
 import pytest
 
 import mfcore as mf
+from mfstudies import precise
 from mfstudies.modulus import modulus
 from mfstudies.precise import Atoms, digits_for
 from mfstudies.witnesses import holder_witness
@@ -75,6 +80,53 @@ def test_the_text_and_the_plot_say_that_it_is_a_lower_bound():
     assert "lower bound" in measured.get_label() and (measured.get_ydata() == found.lower).all()
     run, rise = np.diff(np.log(guaranteed.get_xydata()), axis=0)[0]
     assert rise / run == pytest.approx(15 / 16)
+
+
+def pre_norm_blocks(rng, blocks):
+    heads = [mf.Attention(*rng.normal(size=(3, 4, 4)), skip=False) for _ in range(blocks)]
+    return [mf.Residual([mf.LayerNorm(4), head]) for head in heads]
+
+
+@pytest.mark.parametrize("alpha", [1, 2])
+def test_a_step_of_the_bulk_finds_the_steep_origin_of_layer_norm(alpha, rng):
+    """Near the origin a block multiplies a point mass by I + WV P / sqrt(eps), where P centres."""
+    blocks = pre_norm_blocks(rng, 2)
+    jacobian = np.eye(4)
+    for block in blocks:
+        norm, head = block.branch.layers
+        centring = np.eye(4) - 1 / 4
+        jacobian += head.W[0] @ head.V[0] @ centring @ jacobian / np.sqrt(norm.eps)
+    found = modulus(mf.Transformer(blocks), mf.UniformBall(4), [25], alpha=alpha, beta=1)
+    assert found.lower / found.inputs >= 0.99 * np.linalg.norm(jacobian, 2) > 1e4
+    assert max(mf.subgaussian_beta(mu.to_cloud(), alpha) for mu in found.pairs[0]) <= 1
+
+
+def test_the_bulk_moves_to_where_the_model_is_steep():
+    """After this shift, LayerNorm has the slope 1 / sqrt(eps) on a line that misses the origin."""
+    shift = mf.FeedForward(np.eye(3), np.eye(3), b1=[5, 5, 5], b2=[0.2, -0.3, 0.1])
+    model = mf.Transformer([shift, mf.LayerNorm(3, eps=1e-6)])
+    found = modulus(model, mf.UniformBall(3), [25], beta=1)
+    assert found.lower / found.inputs == pytest.approx([1000], rel=0.01)
+    assert max(mf.subgaussian_beta(mu.to_cloud(), 2) for mu in found.pairs[0]) <= 1
+
+
+def test_threads_give_the_serial_numbers_and_leave_the_global_precision_alone():
+    def lower(ell):
+        return modulus(HEAD, LAW, [ell]).lower[0]
+
+    ells = [5, 300, 40]
+    with ThreadPoolExecutor(len(ells)) as pool:
+        threaded = list(pool.map(lower, ells))
+    assert threaded == [lower(ell) for ell in ells]
+    assert mp.mp.dps == 15
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_keeps_the_digits_of_its_pairs_and_stays_read_only(clone):
+    twin = clone(modulus(HEAD, LAW, [200], pair=nudged))
+    assert float(precise.w1(*twin.pairs[0])) == pytest.approx(np.exp(-200), rel=1e-12, abs=0)
+    with pytest.raises(ValueError, match="read-only"):
+        twin.lower[0] = 0
 
 
 class Doubled(mf.Attention):
