@@ -9,6 +9,7 @@ from ._counterexamples import Counterexample, counterexamples
 from ._detector import block_detector, detector, detector_error, detector_law
 from ._escape import escape_probability
 from ._evaluate import Finding, evaluate
+from ._own_exponent import OwnExponent, own_exponent
 from ._sampling import whitening_transformer
 from ._statements import STATEMENTS, Statement
 
@@ -17,6 +18,7 @@ __all__ = [
     "Comparison",
     "Counterexample",
     "Finding",
+    "OwnExponent",
     "Statement",
     "block_detector",
     "counterexamples",
@@ -25,5 +27,6 @@ __all__ = [
     "detector_law",
     "escape_probability",
     "evaluate",
+    "own_exponent",
     "whitening_transformer",
 ]

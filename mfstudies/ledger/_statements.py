@@ -48,7 +48,8 @@ _ROWS = [
      "Deep transformers are Hölder",
      "Witnesses through three blocks"),
     ("3.7", "Theorem", "exponent changes", "3.2 3.5 B.2 B.5 B.7 B.11 B.16 B.18",
-     r"Sampling error $N^{-\gamma/d}$, up to logarithms",
+     r"Sampling error $N^{-\gamma/d}$, up to logarithms. "
+     "It is false for an arbitrary exponent, and true for the paper's own",
      "One layer, Gaussian input"),
     ("3.8", "Proposition", "holds", "B.15 B.17",
      "On a ball, sampling error $N^{-1/d}$, up to logarithms",
