@@ -15,13 +15,18 @@ from .validate import Array
 
 __all__ = ["Empirical", "Measure"]
 
-
+#: The most points that the cube around a lattice's ball may have.
 MAX_LATTICE = 2e7
+
+#: A covariance is found from tilts of this length, in units of one over a deviation. Shorter ones
+#: would lose digits to round-off, and longer ones to the law's higher moments.
+SMALL_TILT = 1e-4
 
 
 def lattice(dim: int, radius: float, spacing: float) -> Array:
     """The points of the cubic lattice that lie in the closed ball."""
-    reach = np.floor(radius / spacing * (1 + 1e-12))
+    nudge = 1 + 1e-12  # keeps a point that round-off puts just outside
+    reach = np.floor(radius / spacing * nudge)
     if dim * np.log(2 * reach + 1) > np.log(MAX_LATTICE):
         raise ValueError(
             f"radius={radius:g} and spacing={spacing:g} need {2 * reach + 1:g}^{dim} lattice "
@@ -30,14 +35,17 @@ def lattice(dim: int, radius: float, spacing: float) -> Array:
     check.fits(f"radius={radius:g} and spacing={spacing:g}", dim * (2 * reach + 1) ** dim / 2)
     steps = np.arange(-reach, reach + 1) * spacing
     nodes = np.zeros((1, 0))
-    for _ in range(dim):
+    for _ in range(dim):  # add one coordinate at a time, and drop what has left the ball
         nodes = np.column_stack([np.repeat(nodes, len(steps), axis=0), np.tile(steps, len(nodes))])
-        nodes = nodes[np.linalg.norm(nodes, axis=1) <= radius * (1 + 1e-12)]
+        nodes = nodes[np.linalg.norm(nodes, axis=1) <= radius * nudge]
     return nodes
 
 
 class NoAtoms(TypeError, AttributeError):
-    """A law was asked for what only a point cloud has."""
+    """A law was asked for what only a point cloud has.
+
+    It is a TypeError, as is every lack of a closed form, and an AttributeError, for `hasattr`.
+    """
 
 
 class Measure(Immutable):
@@ -51,7 +59,7 @@ class Measure(Immutable):
     _dimensions = ("dim",)
     dim: int
 
-    if not TYPE_CHECKING:  # which would take every name for an attribute
+    if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelt attribute
 
         def __getattr__(self, name: str) -> Any:
             if name in ("points", "weights", "log_weights"):
@@ -69,11 +77,15 @@ class Measure(Immutable):
 
         A subclass that does not give it gets the tilted mean's derivative, to about six digits.
         """
-        steps = np.full(self.dim, 1e-4)
-        for _ in range(12):  # until each step is small beside the law's own scale
+        # Draws give the first guess of each coordinate's scale, and the derivative a better one.
+        spread = np.ptp(self.sample(64, np.random.default_rng(0)).points, axis=0)
+        deviations = np.where(spread > 0, spread, 1)
+        for _ in range(12):
+            steps = SMALL_TILT / deviations
             tilts = np.diag(steps)
             slopes = (self.tilted_mean(tilts) - self.tilted_mean(-tilts)) / (2 * steps[:, None])
-            steps = 1e-4 / np.sqrt(np.where(slopes.diagonal() > 0, slopes.diagonal(), 1))
+            variances = slopes.diagonal()
+            deviations = np.where(variances > 0, np.sqrt(abs(variances)), deviations)
         return check.frozen((slopes + slopes.T) / 2)
 
     def tilted_mean(self, t: ArrayLike) -> Array:
@@ -141,12 +153,13 @@ class Empirical(Measure):
     log_weights: Array
 
     def __init__(self, points: ArrayLike, weights: ArrayLike | None = None) -> None:
-        x = check.points("points", points)
-        given = np.full(len(x), 1 / len(x)) if weights is None else weights
-        w = check.weights("weights", given, len(x))
+        self.points = check.points("points", points)
+        size, self.dim = self.points.shape
+        if weights is None:
+            weights = np.full(size, 1 / size)
+        self.weights = check.weights("weights", weights, size)
         with np.errstate(divide="ignore"):
-            log_w = check.frozen(np.log(w))
-        self.points, self.weights, self.log_weights, self.dim = x, w, log_w, x.shape[1]
+            self.log_weights = check.frozen(np.log(self.weights))
 
     @classmethod
     def from_log_weights(
@@ -164,13 +177,13 @@ class Empirical(Measure):
         if normalize:
             log_w = log_w - log_w.max()
             log_w = check.frozen(log_w - logsumexp(log_w))
-        elif abs(total := logsumexp(log_w)) > check.WEIGHT_TOLERANCE:
+        elif abs(logsumexp(log_w)) > check.WEIGHT_TOLERANCE:
             raise ValueError(
-                f"exp(log_weights) must sum to 1, got a sum of exp({total:.6g}); "
+                f"exp(log_weights) must sum to 1, got a sum of exp({logsumexp(log_w):.6g}); "
                 "pass normalize=True to rescale them"
             )
         cloud = cls(x, np.exp(log_w))
-        vars(cloud).update(log_weights=log_w)
+        vars(cloud).update(log_weights=log_w)  # the constructor's have underflowed
         return cloud
 
     def with_points(self, points: ArrayLike) -> "Empirical":
@@ -178,7 +191,7 @@ class Empirical(Measure):
         x = check.points("points", points)
         if len(x) != len(self):
             raise ValueError(f"points must have {len(self)} rows, one an atom, got shape {x.shape}")
-        cloud = object.__new__(Empirical)
+        cloud = object.__new__(Empirical)  # the masses are shared, and need no second check
         vars(cloud).update(vars(self), points=x, dim=x.shape[1])
         return cloud
 

@@ -49,8 +49,10 @@ def ladder(first: int, last: int, step: int = 2) -> list[int]:
     >>> ladder(32, 1000, 4)
     [32, 128, 512, 1000]
     """
-    size, top = check.count("first", first), check.count("last", last)
-    factor, sizes = check.count("step", step, 2), []
+    size = check.count("first", first)
+    top = check.count("last", last)
+    factor = check.count("step", step, 2)
+    sizes = []
     while size < top:
         sizes.append(size)
         size *= factor
@@ -58,6 +60,7 @@ def ladder(first: int, last: int, step: int = 2) -> list[int]:
 
 
 def _student(level: float, degrees: float) -> float:
+    """How many standard errors make half of an interval at this level."""
     if not 0 < check.number("level", level) < 1:
         raise ValueError(f"level must lie strictly between 0 and 1, got {level}")
     return float(stdtrit(degrees, (1 + level) / 2))
@@ -66,10 +69,13 @@ def _student(level: float, degrees: float) -> float:
 def mean_interval(samples: ArrayLike, level: float = 0.95) -> tuple[Array, Array, Array]:
     """The mean over the last axis, and the two ends of its Student t interval."""
     values = np.atleast_1d(check.array("samples", samples))
-    if (n := values.shape[-1]) < 2:
+    n = values.shape[-1]
+    if n < 2:
         raise ValueError(f"samples needs at least 2 replicates on its last axis, got {n}")
     mean = values.mean(axis=-1)
-    half = _student(level, n - 1) * values.std(axis=-1, ddof=1) / np.sqrt(n)
+    # hypot squares nothing, so values of any size keep their spread.
+    deviation = np.hypot.reduce(values - mean[..., None], axis=-1) / np.sqrt(n - 1)
+    half = _student(level, n - 1) * deviation / np.sqrt(n)
     return mean, mean - half, mean + half
 
 
@@ -99,27 +105,41 @@ def fit_slope(
     if len(rows) != len(sizes) or any(row.ndim != 1 or not row.size for row in rows):
         raise ValueError(f"samples must have shape ({len(sizes)},) or ({len(sizes)}, replicates)")
     means = check.bounded("each mean of samples", [row.mean() for row in rows], 0, strict=True)
-    log_x, log_y = np.log(sizes), np.log(means)
+    log_x = np.log(sizes)
+    log_y = np.log(means)
     centred = log_x - log_x.mean()
-    leverage = centred / (centred @ centred)
+    leverage = centred / (centred @ centred)  # the slope is the sum of log_y with these weights
     slope = float(leverage @ log_y)
     intercept = float(log_y.mean() - slope * log_x.mean())
 
-    counts = np.array([len(row) for row in rows])
-    influence = [c * row / mean for c, row, mean in zip(leverage, rows, means, strict=True)]
-    if counts.max() == 1:
-        if (degrees := len(sizes) - 2.0) < 1:
-            raise ValueError("samples has no replicates, so x needs 3 values for an interval")
-        residuals = log_y - intercept - slope * log_x
-        variance = residuals @ residuals / degrees * (leverage @ leverage)
-    elif counts.min() == 1 or (paired and counts.min() < counts.max()):
-        needed = "equally many replicates" if paired else "at least 2 replicates"
-        raise ValueError(f"samples needs {needed} for each x, got {counts.tolist()}")
-    elif paired:
-        variance, degrees = np.sum(influence, axis=0).var(ddof=1) / counts[0], counts[0] - 1
+    if all(len(row) == 1 for row in rows):
+        variance, degrees = _scatter_about_line(log_y - intercept - slope * log_x, leverage)
     else:
-        parts = np.array([row.var(ddof=1) for row in influence]) / counts
-        variance = parts.sum()
-        degrees = 1 / ((parts / variance) ** 2 / (counts - 1)).sum() if variance else 1.0
+        parts = [weight * (row / row.mean()) for weight, row in zip(leverage, rows, strict=True)]
+        variance, degrees = _scatter_of_replicates(parts, paired)
     half = _student(level, degrees) * float(np.sqrt(variance))
     return Slope(slope, slope - half, slope + half, intercept)
+
+
+def _scatter_about_line(residuals: Array, leverage: Array) -> tuple[float, float]:
+    """The slope's variance and its degrees of freedom, from a regression's residuals."""
+    degrees = len(residuals) - 2
+    if degrees < 1:
+        raise ValueError("samples has no replicates, so x needs 3 values for an interval")
+    return float(residuals @ residuals / degrees * (leverage @ leverage)), degrees
+
+
+def _scatter_of_replicates(parts: list[Array], paired: bool) -> tuple[float, float]:
+    """The same, from each replicate's part in the slope. `parts` has one array for each x."""
+    counts = np.array([len(part) for part in parts])
+    if counts.min() == 1 or (paired and counts.min() < counts.max()):
+        needed = "equally many replicates" if paired else "at least 2 replicates"
+        raise ValueError(f"samples needs {needed} for each x, got {counts.tolist()}")
+    if paired:
+        return np.sum(parts, axis=0).var(ddof=1) / counts[0], counts[0] - 1
+    variances = np.array([part.var(ddof=1) for part in parts]) / counts
+    total = variances.sum()
+    if total == 0:
+        return 0.0, 1.0
+    welch_degrees = 1 / ((variances / total) ** 2 / (counts - 1)).sum()
+    return total, welch_degrees

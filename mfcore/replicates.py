@@ -75,9 +75,10 @@ def replicate(
     )
     stream = Parallel(n_jobs=_workers(workers), return_as="generator")(calls)
     with _progress_stream(progress) as file:
-        bar = tqdm(stream, total=len(listed) * repeats, file=file, disable=not file, leave=False)
-        results = list(bar)
-    if len(shapes := {result.shape for result in results}) > 1:
+        total = len(listed) * repeats
+        results = list(tqdm(stream, total=total, file=file, disable=file is None, leave=False))
+    shapes = {result.shape for result in results}
+    if len(shapes) > 1:
         raise ValueError(f"fn must always return the same shape, got shapes {sorted(shapes)}")
     return np.reshape(results, (len(listed), repeats, *results[0].shape))
 
@@ -103,19 +104,33 @@ def _thread_pools() -> Any:
 def _workers(requested: int | None) -> int:
     if requested is not None:
         return check.count("workers", requested)
-    if not (setting := os.environ.get("MFCORE_WORKERS")):
-        return -1
+    setting = os.environ.get("MFCORE_WORKERS")
+    if not setting:
+        return -1  # to joblib, one for each core
     return check.count("MFCORE_WORKERS", int(setting) if setting.isdecimal() else setting)
 
 
 def _progress_stream(progress: bool | None) -> AbstractContextManager[TextIO | None]:
     """Where the bar is drawn, if anywhere."""
-    if progress is None and (path := os.environ.get("MFCORE_PROGRESS")):
+    path = os.environ.get("MFCORE_PROGRESS")
+    if progress is None and path:
         return open(path, "a", encoding="utf-8")
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    kernel = getattr(shell, "kernel", None)
+    kernel = _jupyter_kernel()
     if progress is None:
-        # A live notebook can answer input(); papermill and Jupyter Book cannot.
-        progress = getattr(kernel, "_allow_stdin", False) or sys.stderr.isatty()
+        progress = _is_live(kernel) if kernel else sys.stderr.isatty()
+    if not progress:
+        return nullcontext(None)
     # A notebook would keep a red box for what was written to stderr.
-    return nullcontext((sys.stdout if kernel else sys.stderr) if progress else None)
+    return nullcontext(sys.stdout if kernel else sys.stderr)
+
+
+def _jupyter_kernel() -> Any:
+    """The kernel that is running this code, or None."""
+    if "IPython" not in sys.modules:
+        return None
+    return getattr(sys.modules["IPython"].get_ipython(), "kernel", None)
+
+
+def _is_live(kernel: Any) -> bool:
+    """Whether a person is watching. Jupyter's request says so: papermill's allows no input."""
+    return bool(kernel.get_parent().get("content", {}).get("allow_stdin"))

@@ -1,20 +1,25 @@
 """Turn user input into checked, read-only float64 arrays, or say what is wrong with it."""
 
-import os
 import sys
 import warnings
-from contextlib import suppress
 from functools import cache
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 
+#: Weights may miss a sum of 1 by this much, as those stored in single precision do.
 WEIGHT_TOLERANCE = 1e-6
+
+#: From here on, float64 does not hold every integer.
+EXACT_INTEGERS = 2.0**53
+
+#: A number takes 8 bytes, and a calculation holds about four copies of it.
+BYTES_A_NUMBER = 32
 
 
 def frozen(values: Array) -> Array:
@@ -38,9 +43,9 @@ def real(name: str, value: Any, *, positions: bool = False) -> Array:
             result = np.array(raw, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
-    wide = raw.dtype.kind == "O" or raw.dtype.itemsize > 8
-    integers = raw.dtype.kind in "iu" or isinstance(value, list | tuple)
-    if wide or (integers and (np.abs(result) >= 2.0**53).any()):
+    wider_than_float64 = raw.dtype.kind == "O" or raw.dtype.itemsize > 8
+    may_hold_integers = raw.dtype.kind in "iu" or isinstance(value, list | tuple)
+    if wider_than_float64 or (may_hold_integers and (np.abs(result) >= EXACT_INTEGERS).any()):
         _report_rounding(name, np.array(value, dtype=object), result, positions)
     return result
 
@@ -52,12 +57,14 @@ def _has_mask(value: Any) -> bool:
 
 
 def _report_rounding(name: str, given: np.ndarray, result: Array, positions: bool) -> None:
-    sources: dict[float, Any] = {0.0: 0}
+    """Refuse a number that became 0. Among `positions`, also refuse two that became one."""
+    sources: dict[float, Any] = {0.0: 0}  # for each rounded value, the first number that gave it
     for item, rounded in zip(given.ravel(), result.ravel().tolist(), strict=True):
         exact = int(item) if isinstance(item, Integral) else item
         if isinstance(exact, str) or not np.isfinite(rounded):
             continue
-        if (other := sources.setdefault(rounded, exact)) != exact and (positions or not rounded):
+        other = sources.setdefault(rounded, exact)
+        if other != exact and (positions or rounded == 0):
             raise ValueError(f"{name} holds {exact}, which float64 cannot tell from {other}")
         if positions and exact != rounded:
             if isinstance(exact, int):
@@ -72,7 +79,8 @@ def array(
     result = real(name, value, positions=positions)
     if np.isnan(result).any():
         raise ValueError(f"{name} contains NaN; every entry must be finite")
-    if (np.isposinf(result) if minus_infinity else np.isinf(result)).any():
+    forbidden = np.isposinf(result) if minus_infinity else np.isinf(result)
+    if forbidden.any():
         raise ValueError(f"{name} contains an infinite value; every entry must be finite")
     return frozen(result)
 
@@ -80,7 +88,8 @@ def array(
 def bounded(name: str, value: ArrayLike, low: float, *, strict: bool = False) -> Array:
     """An array whose entries are all at least, or strictly above, `low`."""
     result = array(name, value)
-    if (result <= low if strict else result < low).any():
+    too_low = result <= low if strict else result < low
+    if too_low.any():
         relation = "greater than" if strict else "at least"
         raise ValueError(f"{name} must be {relation} {low:g}, got {result.min():g}")
     return result
@@ -119,7 +128,9 @@ def count(name: str, value: Any, low: int = 1) -> int:
 
 def fits(name: str, entries: float) -> None:
     """Refuse work on so many numbers that it, with its copies, could not fit in memory."""
-    if (needed := 32 * entries) > (memory := _memory()):
+    needed = BYTES_A_NUMBER * entries
+    memory = _memory()
+    if needed > memory:
         raise ValueError(
             f"too large: {name} would take about {needed // 10**9 + 1:,.0f} GB of memory, "
             f"and this process may use {memory / 1e9:,.1f} GB"
@@ -127,28 +138,20 @@ def fits(name: str, entries: float) -> None:
 
 
 @cache
-def _memory(root: Path = Path("/")) -> int:
-    """The least of the machine's memory, the process's limit and those of its control groups."""
-    if sys.platform == "win32":
-        return 2**40
-    import resource
-
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    groups = root / "proc/self/cgroup"
-    for line in groups.read_text().splitlines() if groups.exists() else []:
-        group = Path(line.split(":", 2)[2].lstrip("/"))
-        for folder in (group, *group.parents):
-            for file in (f"{folder}/memory.max", f"memory/{folder}/memory.limit_in_bytes"):
-                with suppress(OSError, ValueError):  # no such file, or "max"
-                    limits.append(int((root / "sys/fs/cgroup" / file).read_text()))
-    return min(limit for limit in limits if limit > 0)
+def _memory() -> int:
+    """The machine's memory in bytes, or the process's own limit (``ulimit -v``) if that is less."""
+    total = psutil.virtual_memory().total
+    if sys.platform != "linux":  # elsewhere the limit is not enforced
+        return total
+    limit, _ = psutil.Process().rlimit(psutil.RLIMIT_AS)
+    return total if limit == psutil.RLIM_INFINITY else min(total, limit)
 
 
 def shaped(name: str, value: ArrayLike, shape: tuple[int, int]) -> Array:
     """What a subclass returned, if it has the shape that was promised."""
     result = array(name, value)
-    if result.shape != shape and not (shape[1] == 1 and result.shape == shape[:1]):
+    is_flat_column = shape[1] == 1 and result.shape == shape[:1]
+    if result.shape != shape and not is_flat_column:
         raise ValueError(f"{name} must have shape {shape}, got shape {result.shape}")
     return result.reshape(shape)
 
@@ -192,7 +195,8 @@ def matrix(name: str, value: ArrayLike, *, stack: bool = False) -> Array:
     result = array(name, value)
     if result.ndim == 0:
         result = result.reshape(1, 1)
-    if result.size == 0 or result.ndim not in ((2, 3) if stack else (2,)):
+    allowed_axes = (2, 3) if stack else (2,)
+    if result.size == 0 or result.ndim not in allowed_axes:
         wanted = "a non-empty matrix" + (", or a stack with one matrix a head" if stack else "")
         raise ValueError(f"{name} must be {wanted}, got shape {result.shape}")
     return result[None] if stack and result.ndim == 2 else result
@@ -217,11 +221,19 @@ def covariance(name: str, value: ArrayLike, dim: int) -> Array:
         raise ValueError(
             f"{name} must have shape ({dim}, {dim}) to match the mean, got shape {np.shape(value)}"
         )
-    single = np.asarray(value).dtype == np.float32
-    slack = (1e-6 if single else 1e-13) * dim * np.abs(result).max()
-    if np.abs(result - result.T).max() > slack:
+    is_single = np.asarray(value).dtype == np.float32
+    slack = dim * (1e-6 if is_single else 1e-13)
+    # Judge each coordinate in its own unit. One without a variance has only the largest to go by.
+    variances = result.diagonal()
+    largest = np.abs(result).max() or 1.0
+    units = np.sqrt(np.where(variances > 0, variances, largest))
+    correlations = result / units / units[:, None]
+    if np.abs(correlations - correlations.T).max() > slack:
         raise ValueError(f"{name} must be symmetric positive semidefinite, and is not symmetric")
-    result = result / 2 + result.T / 2
-    if (lowest := np.linalg.eigvalsh(result)[0]) < -slack:
-        raise ValueError(f"{name} must be positive semidefinite, but has eigenvalue {lowest:g}")
-    return frozen(result)
+    lowest = np.linalg.eigvalsh(correlations / 2 + correlations.T / 2)[0]
+    if lowest < -slack:
+        raise ValueError(
+            f"{name} must be positive semidefinite, but with each coordinate in its own unit it "
+            f"has eigenvalue {lowest:g}"
+        )
+    return frozen(result / 2 + result.T / 2)

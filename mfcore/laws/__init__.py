@@ -1,6 +1,6 @@
 """Probability laws whose tilted mean is known, so that attention on them needs no sample."""
 
-from ._numerics import log_gamma_tail
+from ._numerics import in_blocks, log_gamma_tail
 from .axes import principal_axes
 from .ball import UniformBall
 from .edge import ExpPower, Extremal
@@ -12,6 +12,7 @@ __all__ = [
     "Gaussian",
     "GaussianMixture",
     "UniformBall",
+    "in_blocks",
     "log_gamma_tail",
     "principal_axes",
 ]

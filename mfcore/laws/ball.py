@@ -6,6 +6,9 @@ from .. import validate as check
 from ..measures import Empirical, Measure, lattice
 from ..validate import Array
 
+#: So many terms of the continued fraction give a tilted mean to the precision of float64.
+FRACTION_TERMS = 64
+
 
 class UniformBall(Measure):
     r"""The uniform law on the centred ball of radius :math:`R` in :math:`\mathbb R^d`.
@@ -18,7 +21,8 @@ class UniformBall(Measure):
     radius: float
 
     def __init__(self, dim: int, radius: float = 1.0) -> None:
-        self.dim, self.radius = check.count("dim", dim), check.positive("radius", radius)
+        self.dim = check.count("dim", dim)
+        self.radius = check.positive("radius", radius)
 
     @property
     def cov(self) -> Array:
@@ -32,8 +36,9 @@ class UniformBall(Measure):
         # Perron's continued fraction for I_v(z) / (z I_{v-1}(z)), with 2v = d + 2. It converges
         # at every z, whereas the Bessel functions themselves under- and overflow.
         z = self.radius * np.hypot.reduce(t, axis=1, keepdims=True, initial=0.0)
-        order, tail = self.dim + 2, np.zeros_like(z)
-        for k in range(64, 0, -1):
+        order = self.dim + 2
+        tail = np.zeros_like(z)
+        for k in range(FRACTION_TERMS, 0, -1):
             tail = (order + 2 * k - 1) * z / (order + k + 2 * z - tail)
         return self.radius**2 * t / (order + z - tail)
 

@@ -10,7 +10,7 @@ from .. import validate as check
 from ..measures import Empirical, Measure, lattice
 from ..validate import Array
 from ._numerics import in_blocks
-from .axes import principal_axes
+from .axes import principal_axes, square_root
 
 
 class Gaussian(Measure):
@@ -27,10 +27,11 @@ class Gaussian(Measure):
     cov: Array
 
     def __init__(self, mean: ArrayLike, cov: ArrayLike) -> None:
-        m = np.atleast_1d(check.array("mean", mean))
-        if m.ndim != 1 or m.size == 0:
-            raise ValueError(f"mean must be a non-empty vector, got shape {m.shape}")
-        self.mean, self.cov, self.dim = m, check.covariance("cov", cov, len(m)), len(m)
+        self.mean = np.atleast_1d(check.array("mean", mean))
+        if self.mean.ndim != 1 or self.mean.size == 0:
+            raise ValueError(f"mean must be a non-empty vector, got shape {self.mean.shape}")
+        self.dim = len(self.mean)
+        self.cov = check.covariance("cov", cov, self.dim)
 
     def __repr__(self) -> str:
         return f"Gaussian(mean={self.mean.tolist()}, cov={self.cov.tolist()})"
@@ -41,15 +42,17 @@ class Gaussian(Measure):
         deviations, axes = principal_axes(self.cov)
         factor = linear @ (axes * deviations)
         mean = linear @ self.mean + check.vector("shift", shift, len(linear))
-        return Gaussian(mean, factor @ factor.T)
+        cov = factor @ factor.T
+        underflowed = factor.any(axis=1) & (cov.diagonal() < np.finfo(float).tiny)
+        if underflowed.any():
+            raise ValueError("the image's variance is below the range of float64; use larger units")
+        return Gaussian(mean, cov)
 
     def _tilted_mean(self, t: Array) -> Array:
         return self.mean + t @ self.cov
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        # The symmetric root does not depend on the eigenvectors that LAPACK happens to choose.
-        deviations, axes = principal_axes(self.cov)
-        return self.mean + rng.standard_normal((n, self.dim)) @ ((axes * deviations) @ axes.T)
+        return self.mean + rng.standard_normal((n, self.dim)) @ square_root(self.cov)
 
     def _nodes(self, radius: float, spacing: float) -> Empirical:
         deviations, axes = principal_axes(self.cov, live=True)
@@ -78,14 +81,19 @@ class GaussianMixture(Measure):
     components: tuple[Gaussian, ...]
 
     def __init__(self, weights: ArrayLike, means: ArrayLike, covs: ArrayLike) -> None:
-        m = check.points("means", means)
-        size, dim = m.shape
-        if (shape := check.array("covs", covs).shape)[:1] != (size,):
-            raise ValueError(f"covs must have shape ({size}, {dim}, {dim}), got shape {shape}")
-        c = [check.covariance(f"covs[{k}]", cov, dim) for k, cov in enumerate(np.asarray(covs))]
-        given = np.asarray(covs).reshape(size, dim, dim)  # in its own precision
-        self.weights, self.means, self.dim = check.weights("weights", weights, size), m, dim
-        self.covs, self.components = check.frozen(np.array(c)), tuple(map(Gaussian, m, given))
+        self.means = check.points("means", means)
+        size, self.dim = self.means.shape
+        shape = check.array("covs", covs).shape
+        if shape[:1] != (size,):
+            raise ValueError(
+                f"covs must have shape ({size}, {self.dim}, {self.dim}), got shape {shape}"
+            )
+        given = np.asarray(covs)  # in its own precision, which sets the round-off that is allowed
+        for k, cov in enumerate(given):
+            check.covariance(f"covs[{k}]", cov, self.dim)
+        self.weights = check.weights("weights", weights, size)
+        self.components = tuple(map(Gaussian, self.means, given))
+        self.covs = check.frozen(np.array([part.cov for part in self.components]))
 
     @property
     def cov(self) -> Array:
@@ -109,18 +117,20 @@ class GaussianMixture(Measure):
         return in_blocks(self._tilted_block, t, self.means.size)
 
     def _tilted_block(self, t: Array) -> Array:
-        drift = t @ self.covs  # (K, m, d)
-        quadratic = (drift * t).sum(axis=2) / 2
+        drift = t @ self.covs  # (K, m, d): how far each tilt moves each component
+        quadratic = (drift * t).sum(axis=2) / 2  # (K, m)
         # Remove the common part first, or it would swamp the means when the covariances agree.
         scores = quadratic - quadratic.max(axis=0) + self.means @ t.T
         shares = softmax(scores + self._log_weights()[:, None], axis=0)
-        return (shares[:, :, None] * (self.means[:, None] + drift)).sum(axis=0)
+        tilted_means = self.means[:, None] + drift
+        return (shares[:, :, None] * tilted_means).sum(axis=0)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         labels = rng.choice(len(self.weights), size=n, p=self.weights / self.weights.sum())
         points = np.empty((n, self.dim))
         for k, part in enumerate(self.components):
-            points[labels == k] = part._draw(int((labels == k).sum()), rng)
+            chosen = labels == k
+            points[chosen] = part._draw(int(chosen.sum()), rng)
         return points
 
     def _nodes(self, radius: float, spacing: float) -> Empirical:
@@ -128,7 +138,8 @@ class GaussianMixture(Measure):
 
     def _pooled(self, nodes: Callable[[Gaussian], Empirical], limit: float = np.inf) -> Empirical:
         """The components' `nodes` as one cloud, unless it has more than `limit` points."""
-        parts, count = [], len(self.components)
+        count = len(self.components)
+        parts = []
         for part in self.components:
             parts.append(nodes(part))
             name = f"{count} components with {len(parts[-1]):,} nodes each, at this spacing,"

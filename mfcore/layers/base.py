@@ -46,14 +46,21 @@ class Layer(Immutable):
     output_dim: int
     uses_context: bool = True
     lipschitz_bound: float | None = None
-    _rule: ClassVar[type] = object  # the class whose map this is
+    #: The class that defined this layer's map. The library's shortcuts and bounds for `Attention`
+    #: hold for a subclass only while its `_rule` is still `Attention`.
+    _rule: ClassVar[type] = object
 
     def __init_subclass__(cls) -> None:
-        parts = ("__call__", "heads")
-        if any(getattr(cls, part, None) != getattr(cls._rule, part, None) for part in parts):
-            cls._rule = cls  # and what a parent knows about its own map does not hold for this one
-            for name in {"_affine", "_causal", "lipschitz_bound"} - vars(cls).keys():
-                setattr(cls, name, vars(Layer)[name])
+        """Take from a subclass with a map of its own all that its parent knew about the old map."""
+        has_own_map = any(
+            getattr(cls, method, None) != getattr(cls._rule, method, None)
+            for method in ("__call__", "heads")
+        )
+        if has_own_map:
+            cls._rule = cls
+            for name in ("_affine", "_causal", "_push_each", "lipschitz_bound"):
+                if name not in vars(cls):
+                    setattr(cls, name, vars(Layer)[name])
         if "__init__" in vars(cls) and not inspect.isabstract(cls):
             cls.__init__ = _keeping_its_bound(cls, cls.__init__)  # type: ignore[method-assign]
 
@@ -81,12 +88,27 @@ class Layer(Immutable):
         return self._causal(check.points("tokens", tokens, self.input_dim))
 
     def _push(self, context: Measure, queries: Measure, name: str) -> Measure:
-        if isinstance(queries, Gaussian | GaussianMixture) and (affine := self._affine(context)):
-            return queries.affine(*affine)
+        """The image of `queries`, which an error calls `name`, under the map in `context`."""
+        if isinstance(queries, Gaussian | GaussianMixture):
+            affine = self._affine(context)
+            if affine is not None:
+                return queries.affine(*affine)
         cloud = require_cloud(name, queries, f"the pushforward by {type(self).__name__}")
         return cloud.with_points(self._checked(context, cloud.points))
 
+    def _push_each(self, clouds: Array, weights: Array) -> Array:
+        """`push` for many small clouds whose n tokens have the same `weights`.
+
+        Shape (clouds, n, input_dim) to (clouds, n, output_dim).
+        """
+        if self.uses_context:
+            return np.array([self._checked(Empirical(x, weights), x) for x in clouds])
+        tokens = clouds.reshape(-1, self.input_dim)
+        outputs = self._checked(Empirical(clouds[0], weights), tokens)
+        return outputs.reshape(*clouds.shape[:2], self.output_dim)
+
     def _checked(self, mu: Measure, x: Array) -> Array:
+        """The map's value, if it is finite and has the shape that the layer declares."""
         name = f"the output of {type(self).__name__}"
         return check.shaped(name, self(mu, x), (len(x), self.output_dim)).copy()
 
@@ -110,9 +132,9 @@ def _keeping_its_bound(cls: type[Layer], init: Callable[..., None]) -> Callable[
 
     @wraps(init)
     def construct(self: Layer, *args: Any, **kwargs: Any) -> None:
-        own = vars(self).get("lipschitz_bound", type(self).lipschitz_bound)
+        bound_before = vars(self).get("lipschitz_bound", type(self).lipschitz_bound)
         init(self, *args, **kwargs)
-        if self._rule is not cls._rule:
-            vars(self)["lipschitz_bound"] = own
+        if self._rule is not cls._rule:  # `init` belongs to a parent, whose map was replaced
+            vars(self)["lipschitz_bound"] = bound_before
 
     return construct

@@ -73,11 +73,12 @@ class Transformer(Layer):
         context = measure_on("mu", mu, self.input_dim, "the first layer")
         queries = check.points("x", x, self.input_dim)
         for i, layer in enumerate(self.layers):
-            before, queries = queries, layer._checked(context, queries)
+            inputs = queries
+            queries = layer._checked(context, inputs)
             if not any(later.uses_context for later in self.layers[i + 1 :]):
                 continue
-            if isinstance(context, Empirical) and np.array_equal(context.points, before):
-                context = context.with_points(queries)
+            if isinstance(context, Empirical) and np.array_equal(context.points, inputs):
+                context = context.with_points(queries)  # the queries are the context
             else:
                 context = layer.push(context)
         return queries
@@ -98,17 +99,27 @@ class Transformer(Layer):
         return mu
 
     def _affine(self, mu: Measure) -> Affine | None:
-        matrix, shift = np.eye(self.input_dim), np.zeros(self.input_dim)
+        matrix = np.eye(self.input_dim)
+        shift = np.zeros(self.input_dim)
         for layer in self.layers:
-            if (step := layer._affine(mu)) is None:
+            step = layer._affine(mu)
+            if step is None:
                 return None
-            matrix, shift, mu = step[0] @ matrix, step[0] @ shift + step[1], layer.push(mu)
+            step_matrix, step_shift = step
+            matrix = step_matrix @ matrix
+            shift = step_matrix @ shift + step_shift
+            mu = layer.push(mu)
         return matrix, shift
 
     def _causal(self, x: Array) -> Array:
         for layer in self.layers:
             x = layer.causal(x)
         return x
+
+    def _push_each(self, clouds: Array, weights: Array) -> Array:
+        for layer in self.layers:
+            clouds = layer._push_each(clouds, weights)
+        return clouds
 
 
 class Residual(Layer):
@@ -125,12 +136,13 @@ class Residual(Layer):
     branch: Transformer
 
     def __init__(self, layers: Iterable[Layer]) -> None:
-        self.branch = branch = Transformer(layers)
+        branch = Transformer(layers)
         if branch.input_dim != branch.output_dim:
             raise ValueError(
                 f"layers take dimension {branch.input_dim} and give dimension "
                 f"{branch.output_dim}; a Residual needs the two to agree"
             )
+        self.branch = branch
         self.input_dim = self.output_dim = branch.input_dim
         self.uses_context = branch.uses_context
 
@@ -143,10 +155,16 @@ class Residual(Layer):
 
     def _affine(self, mu: Measure) -> Affine | None:
         inner = self.branch._affine(mu)
-        return inner and (np.eye(self.input_dim) + inner[0], inner[1])
+        if inner is None:
+            return None
+        matrix, shift = inner
+        return np.eye(self.input_dim) + matrix, shift
 
     def _causal(self, x: Array) -> Array:
         return x + self.branch.causal(x)
+
+    def _push_each(self, clouds: Array, weights: Array) -> Array:
+        return clouds + self.branch._push_each(clouds, weights)
 
 
 def as_transformer(model: object) -> Transformer:

@@ -30,23 +30,25 @@ class FeedForward(Layer):
     def __init__(
         self, W1: ArrayLike, W2: ArrayLike, b1: ArrayLike | None = None, b2: ArrayLike | None = None
     ) -> None:
-        w1, w2 = check.matrix("W1", W1), check.matrix("W2", W2)
-        if w2.shape[1] != len(w1):
+        self.W1 = check.matrix("W1", W1)
+        self.W2 = check.matrix("W2", W2)
+        hidden = len(self.W1)
+        if self.W2.shape[1] != hidden:
             raise ValueError(
-                f"W2 must have shape (k, {len(w1)}) to match the rows of W1, got shape {w2.shape}"
+                f"W2 must have shape (k, {hidden}) to match the rows of W1, "
+                f"got shape {self.W2.shape}"
             )
-        self.W1, self.W2 = w1, w2
-        self.b1 = check.vector("b1", np.zeros(len(w1)) if b1 is None else b1, len(w1))
-        self.b2 = check.vector("b2", np.zeros(len(w2)) if b2 is None else b2, len(w2))
+        self.b1 = check.vector("b1", np.zeros(hidden) if b1 is None else b1, hidden)
+        self.b2 = check.vector("b2", np.zeros(len(self.W2)) if b2 is None else b2, len(self.W2))
 
     @property
     def input_dim(self) -> int:  # type: ignore[override]
-        """d."""
+        """d, the dimension of a token before the network."""
         return self.W1.shape[1]
 
     @property
     def output_dim(self) -> int:  # type: ignore[override]
-        """k."""
+        """k, the dimension of a token after it."""
         return len(self.W2)
 
     @property
@@ -57,10 +59,11 @@ class FeedForward(Layer):
         signs, which gives :math:`\tfrac12(\|W_2 W_1\| + \|W_2\|\,\|W_1\|)`.
         """
         if self.input_dim == 1 and not self.b1.any():
-            slopes = self.W2 @ np.maximum(self.W1 * [1, -1], 0)
+            slopes = self.W2 @ np.maximum(self.W1 * [1, -1], 0)  # to the right, and to the left
             return float(np.linalg.norm(slopes, axis=0).max())
-        norms = [np.linalg.norm(w, 2) for w in (self.W2 @ self.W1, self.W2, self.W1)]
-        return float(norms[0] + norms[1] * norms[2]) / 2
+        norm_of_product = np.linalg.norm(self.W2 @ self.W1, 2)
+        product_of_norms = np.linalg.norm(self.W2, 2) * np.linalg.norm(self.W1, 2)
+        return float(norm_of_product + product_of_norms) / 2
 
     def __repr__(self) -> str:
         return f"FeedForward({self.input_dim} -> {len(self.W1)} -> {self.output_dim})"

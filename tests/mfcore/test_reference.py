@@ -10,7 +10,6 @@ import pytest
 from scipy import special, stats
 
 import mfcore as mf
-from mfcore import validate
 from mfcore.reference import exact, exact_output
 
 RARE = "decided by mass that is too rare"
@@ -246,23 +245,6 @@ def test_limits_refuse_within_a_cap_on_memory_and_time():
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": root}
     run = subprocess.run([sys.executable, "-c", LIMITS], env=environment, capture_output=True)
     assert run.returncode == 0, run.stderr.decode()
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="it has no control groups")
-@pytest.mark.parametrize(
-    ("group", "limits"),
-    [
-        ("0::/", {"memory.max": "123456\n"}),
-        ("0::/jobs/mine", {"jobs/memory.max": "123456", "jobs/mine/memory.max": "max"}),
-        ("4:memory:/docker/abc", {"memory/memory.limit_in_bytes": "123456"}),
-    ],
-)
-def test_memory_is_the_containers(group, limits, tmp_path):
-    files = {"proc/self/cgroup": group} | {f"sys/fs/cgroup/{k}": v for k, v in limits.items()}
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert validate._memory(tmp_path) == 123456
 
 
 class Interval(mf.Measure):
