@@ -36,7 +36,7 @@ def fit(name="model", clouds=CLOUDS, targets=TARGETS, seed=0, **options):
 @pytest.fixture
 def first(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "mfstudies.training", SimpleNamespace(train=untrained))
-    monkeypatch.setattr(stored, "FOLDER", tmp_path)
+    monkeypatch.setattr("mfstudies.stored._fit.FOLDER", tmp_path)
     monkeypatch.setenv("MFSTUDIES_STORE", str(tmp_path))
     model = fit()
     monkeypatch.delenv("MFSTUDIES_STORE")
@@ -69,6 +69,7 @@ def test_any_change_trains_afresh_and_writes_nothing(first, tmp_path, change):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_the_wheel_that_the_site_offers_holds_every_stored_model(tmp_path):
     root = Path(__file__).parents[2]
     wanted = {path.relative_to(root).as_posix() for path in root.glob("mfstudies/stored/*.npz")}

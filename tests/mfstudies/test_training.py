@@ -16,7 +16,7 @@ pytest.importorskip("optax")
 
 # Only a missing extra may skip these tests: a fault in our own modules must fail them.
 from mfstudies import training  # noqa: E402
-from mfstudies.training import _descent, _matching, _network  # noqa: E402
+from mfstudies.training import _compiling, _matching, _network  # noqa: E402
 
 # One architecture and one shape of data throughout, so that each is compiled once.
 SMALL = {"depth": 2, "width": 3, "hidden": 7, "heads": 2, "batch": 8, "learning_rate": 0.02}
@@ -54,8 +54,9 @@ def test_jax_forward_pass_equals_mfcore(dims, heads, biases):
     _, mask = _network.initial_weights(dims, 4, 9, heads, biases, rng)
     weights = {name: 0.4 * m * rng.standard_normal(m.shape) for name, m in mask.items()}
     clouds = rng.standard_normal((2, 7, dims[0]))
+    forward = _compiling.compiled(_network.forward)
     with jax.enable_x64(True):
-        padded = np.asarray(_descent.compiled(_network.forward)(weights, _network.pad(clouds, 4)))
+        padded = np.asarray(forward(weights, _network.pad(clouds, 4)))
     expected = outputs(_network.export(weights, dims, biases), clouds)
     np.testing.assert_allclose(padded[..., : dims[-1]], expected, rtol=0, atol=1e-12)
     assert not padded[..., dims[-1] :].any()
@@ -170,8 +171,8 @@ def test_divergence_is_reported(paired):
 
 def test_an_unknown_compiler_option_is_dropped(monkeypatch):
     options = {"xla_no_such_option": True, "xla_backend_optimization_level": 1}
-    monkeypatch.setattr(_descent, "_COMPILER_OPTIONS", options)
-    assert _descent._compiler_options.__wrapped__() == {"xla_backend_optimization_level": 1}
+    monkeypatch.setattr(_compiling, "COMPILER_OPTIONS", options)
+    assert _compiling.known_options.__wrapped__() == {"xla_backend_optimization_level": 1}
 
 
 @pytest.mark.parametrize(
@@ -211,24 +212,22 @@ def test_without_jax_mfcore_imports_and_training_names_the_extra():
     assert 'pip install ".[jax]"' in run.stderr
 
 
-def test_the_number_of_threads_does_not_change_the_weights():
-    code = (
-        "import numpy as np; from mfstudies import training; rng = np.random.default_rng(0);"
-        "x = rng.standard_normal((24, 64, 2));"
-        "model = training.train(x, np.sin(x), rng, heads=0, batch=24, steps=10);"
-        "print(model.layers[-1].W1.tobytes().hex())"
-    )
-    one, many = (
-        subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PJRT_NPROC": n})
-        for n in ("1", "8")
-    )
-    assert one == many
+PROGRAM = """
+import numpy as np
+from mfstudies.training import train
+
+rng = np.random.default_rng(0)
+clouds = rng.standard_normal((24, 64, 2))
+model = train(clouds, np.sin(clouds), rng, heads=0, batch=24, steps=10)
+print(model.layers[-1].W1.tobytes().hex())
+"""
 
 
-def test_training_falls_back_on_the_cpu_when_the_requested_platform_is_absent():
-    code = (
-        "import numpy as np; from mfstudies.training import train; x = np.ones((8, 2, 1));"
-        "print(train(x, x, np.random.default_rng(0), depth=1, heads=0, steps=1).output_dim)"
-    )
-    environment = os.environ | {"JAX_PLATFORMS": "cuda", "CUDA_VISIBLE_DEVICES": ""}
-    assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"1"
+def weights_under(**variables):
+    return subprocess.check_output([sys.executable, "-c", PROGRAM], env=os.environ | variables)
+
+
+def test_neither_more_threads_nor_an_absent_platform_changes_the_weights():
+    plain = weights_under(PJRT_NPROC="1")
+    other = weights_under(PJRT_NPROC="8", JAX_PLATFORMS="cuda", CUDA_VISIBLE_DEVICES="")
+    assert plain.strip() and other == plain

@@ -1,0 +1,81 @@
+"""The file of a stored model.
+
+It is a NumPy archive. The keys ``recipe`` and ``sums`` hold a `Recipe`. The others hold the
+weights, under a layer's place and the name of its array, as in ``0.A`` or ``1.W2``.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mfcore import validate as check
+from mfcore.layers import Attention, FeedForward, Transformer
+from mfcore.validate import Array
+
+#: The arrays of each kind of layer, in the order in which its constructor takes them.
+PARTS = {Attention: ("A", "V", "W"), FeedForward: ("W1", "W2", "b1", "b2")}
+#: Sums over the data that differ by less than this differ by round-off.
+ROUND_OFF = 1e-9
+
+
+class Stored(Transformer):
+    """A transformer that was read from the package, and not trained in this run."""
+
+
+class Recipe(NamedTuple):
+    """What decides the result of a call of `train`."""
+
+    settings: str  # the options and the generator's state, as JSON
+    sums: Array  # a row for the clouds, and one for the targets
+
+    @classmethod
+    def of(
+        cls, clouds: Any, targets: Any, rng: np.random.Generator, options: dict[str, Any]
+    ) -> "Recipe":
+        """The recipe of the call with these arguments."""
+        settings = {"options": options, "rng": check.generator(rng).bit_generator.state}
+        text = json.dumps(
+            settings, sort_keys=True, default=lambda numpy_value: numpy_value.tolist()
+        )
+        return cls(text, np.array([_sums("clouds", clouds), _sums("targets", targets)]))
+
+    def matches(self, other: "Recipe") -> bool:
+        """Whether the two are the same, but for round-off in the data."""
+        same_data = np.allclose(self.sums, other.sums, rtol=0, atol=ROUND_OFF)
+        return same_data and self.settings == other.settings
+
+
+def _sums(name: str, clouds: Any) -> list[float]:
+    """Numbers that change with any point or its place. Unlike a digest, they survive round-off."""
+    parts = [np.ravel(cloud) for cloud in clouds] if np.iterable(clouds) else []
+    if not parts:
+        raise ValueError(f"{name} must be a non-empty list of clouds")
+    values = check.array(name, np.concatenate(parts))
+    frequencies = [1, 2, 3]
+    waves = np.cos(np.outer(frequencies, np.arange(values.size)))
+    weighted_sums = waves @ values / np.sqrt(values.size)
+    return [len(parts), values.size, *weighted_sums]
+
+
+def write(path: Path, recipe: Recipe, model: Transformer) -> None:
+    """Store a trained model. Training runs in float32, so that type loses nothing."""
+    arrays: dict[str, Any] = {}
+    for place, layer in enumerate(model.layers):
+        for part in PARTS[type(layer)]:
+            arrays[f"{place}.{part}"] = getattr(layer, part).astype(np.float32)
+    np.savez_compressed(path, recipe=recipe.settings, sums=recipe.sums, **arrays)
+
+
+def read(path: Path) -> tuple[Recipe, Stored]:
+    """What `write` stored."""
+    with np.load(path) as file:
+        recipe = Recipe(str(file["recipe"]), file["sums"])
+        places = {int(key.partition(".")[0]) for key in file if "." in key}
+        layers = []
+        for place in sorted(places):
+            kind = Attention if f"{place}.A" in file else FeedForward
+            arrays = [file[f"{place}.{part}"] for part in PARTS[kind]]
+            layers.append(kind(*arrays))
+    return recipe, Stored(layers)
