@@ -1,15 +1,24 @@
-"""The construction without biases: three heads make a coordinate c close to 1, to stand in."""
+"""The construction without biases: three heads make a coordinate c close to 1, to stand in.
+
+The letters are those of "Without biases" in chapter 16.
+"""
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from mfcore.layers import Attention, FeedForward, Layer
+from mfcore.validate import Array
 
 from .blueprint import Blueprint
-from .layers import coordinates, network
+from .forms import coordinates, network
 
 #: c stays near 1 on samples up to this many times narrower or wider than the family's laws.
 MARGIN = 8
+#: The error in c may move a token or an output by this share of its law's spread.
+ACCURACY = 1e-3
+#: A token this many spreads from 0 is ordinary, so c is accurate enough for it in any family.
+MIN_LEVERAGE = 10
+#: Every token passes through these units, so their number multiplies the memory of a push.
 MAX_UNITS = 4096
 
 
@@ -18,50 +27,92 @@ def without_biases(layers: list[Layer], plan: Blueprint) -> list[Layer]:
     result = _append_constant(plan)
     for layer in layers:
         if isinstance(layer, Attention):
-            A, V, W = layer.A[0], layer.V[0], layer.W[0]
-            result.append(Attention(*(block_diag(matrix, 0) for matrix in (A, V, W))))
+            result.append(_ignoring_constant(layer))
         elif isinstance(layer, FeedForward):
-            first, second = block_diag(layer.W1, 1), block_diag(layer.W2, 1)
-            first[:-1, -1], second[:-1, -1] = layer.b1, layer.b2
-            result.append(FeedForward(first, second[:-1] if layer is layers[-1] else second))
+            result.append(_using_constant(layer, pass_on=layer is not layers[-1]))
     return result
+
+
+def _ignoring_constant(head: Attention) -> Attention:
+    """The same head, on tokens with one more coordinate."""
+    return Attention(
+        A=block_diag(head.A[0], 0), V=block_diag(head.V[0], 0), W=block_diag(head.W[0], 0)
+    )
+
+
+def _using_constant(layer: FeedForward, pass_on: bool) -> FeedForward:
+    """The same network with c for 1. Being positive, c passes through a single ReLU."""
+    inner = block_diag(layer.W1, 1)
+    inner[:-1, -1] = layer.b1
+    outer = block_diag(layer.W2, 1)
+    outer[:-1, -1] = layer.b2
+    return FeedForward(inner, outer if pass_on else outer[:-1])
 
 
 def _append_constant(plan: Blueprint) -> list[Layer]:
     """x -> (x, c), with c = h psi(q) and psi a broken line through points of r^(-1/2)."""
-    d, (narrowest, widest) = len(plan.direction), plan.spreads
-    # An error in c dilates the tokens and the outputs about 0. Keep that small beside their spread.
-    height = np.abs(plan.stairs).max() / (np.ptp(plan.stairs, axis=0).max() or np.inf)
-    tolerance = 1e-3 / max(np.abs(plan.knots).max() / narrowest, height, 10)
-    step = np.sqrt(8 * tolerance)  # in log r; a chord then errs by 3/32 of its square
-    low, high = 2 * np.log([narrowest / MARGIN, widest * MARGIN])
-    if (count := int((high - low) / step) + 2) > MAX_UNITS:
+    dim = len(plan.direction)
+    _, widest = plan.spreads
+    tolerance = _tolerance(plan)
+    theta = tolerance / (MARGIN * widest) ** 2
+    kinks = _kinks(plan, tolerance)
+
+    # Four more coordinates make room for w_+, w_-, h and h / Z.
+    given, _ = coordinates(dim)
+    no_units = np.zeros((0, dim + 1))
+    make_room = network(given, no_units, np.eye(dim + 4, dim))
+    token, _ = coordinates(dim + 4)
+    x, plus, minus, h, h_over_z = np.split(token, range(dim, dim + 4))
+    no_scores = 0 * np.outer(h, h)
+
+    # Step 1, measure the spread. The slot of h holds the mean of t until w has been split.
+    t = plan.direction[None] @ x
+    mean_of_t = _head(no_scores, value=t, slot=h)
+    w = t - h
+    split = network(x, np.vstack([w, -w]), np.eye(dim + 4, dim + 2))
+    spread = _head(no_scores, value=plus, slot=h)
+
+    # Step 2, square it.
+    square = _head(-theta * np.outer(h, plus), value=minus, slot=h_over_z)
+    h_times_q = (h_over_z - h) / theta
+
+    # Step 3, divide: psi(q) is its first value, plus a bend times ReLU(q - r) at each kink r.
+    heights = kinks**-0.5
+    slopes = np.diff(heights) / np.diff(kinks)
+    bends = np.diff(slopes, prepend=0, append=0)
+    psi = np.append(heights[0], bends)
+    units = np.vstack([h, h_times_q - kinks[:, None] * h])
+    divide = network(x, units, block_diag(np.eye(dim), psi[None]))
+    return [make_room, mean_of_t, split, spread, square, divide]
+
+
+def _head(scores: Array, value: Array, slot: Array) -> Attention:
+    """The head that adds a mean of the form `value` to the coordinate `slot`.
+
+    `scores` is the outer product of a form of the query with one of the key. None of these forms
+    has a constant, so their last entries are dropped.
+    """
+    return Attention(A=scores[:-1, :-1], V=value[:, :-1], W=slot[:, :-1].T)
+
+
+def _tolerance(plan: Blueprint) -> float:
+    """How far c may be from 1. Its error dilates the tokens and the outputs about 0."""
+    narrowest, _ = plan.spreads
+    token_leverage = np.abs(plan.knots).max() / narrowest
+    output_spread = np.ptp(plan.stairs, axis=0).max()
+    output_leverage = np.abs(plan.stairs).max() / output_spread if output_spread > 0 else 0
+    return ACCURACY / max(token_leverage, output_leverage, MIN_LEVERAGE)
+
+
+def _kinks(plan: Blueprint, tolerance: float) -> Array:
+    """The points at which psi meets r^(-1/2). They cover the squares of all spreads."""
+    narrowest, widest = plan.spreads
+    log_first, log_last = 2 * np.log([narrowest / MARGIN, widest * MARGIN])
+    log_step = np.sqrt(8 * tolerance)  # a chord errs by 3/32 of its square
+    count = int((log_last - log_first) / log_step) + 2
+    if count > MAX_UNITS:
         raise ValueError(
             f"without biases this family needs a layer of {count:,} units, above the limit of "
             f"{MAX_UNITS:,}: its laws or answers lie too far from 0 for their spread. Centre them"
         )
-    kinks, theta = np.exp(np.linspace(low, high, count)), tolerance / (MARGIN * widest) ** 2
-    bends = np.diff(np.diff(kinks**-0.5) / np.diff(kinks), prepend=0, append=0)
-
-    token, _ = coordinates(d + 4)  # x, w_+, w_-, h, h / Z
-    x, plus, minus, h, boosted = np.split(token, range(d, d + 4))
-    t = plan.direction[None] @ x
-
-    def head(score: np.ndarray, value: np.ndarray, slot: np.ndarray) -> Attention:
-        return Attention(score[:-1, :-1], value[:, :-1], slot[:, :-1].T)
-
-    zero = 0 * np.outer(h, h)
-    w = t - h  # while the slot of h holds the mean of t
-    mix = np.append(np.array([kinks[0] ** -0.5]), bends)[None]
-    return [
-        network(coordinates(d)[0], np.zeros((0, d + 1)), np.eye(d + 4, d)),
-        head(zero, t, h),
-        network(x, np.vstack([w, -w]), np.eye(d + 4, d + 2)),
-        head(zero, plus, h),
-        head(-theta * np.outer(h, plus), minus, boosted),
-        network(
-            x,
-            np.vstack([h, (boosted - h) / theta - kinks[:, None] * h]),
-            block_diag(np.eye(d), mix),
-        ),
-    ]
+    return np.exp(np.linspace(log_first, log_last, count))

@@ -1,26 +1,45 @@
-"""The numbers that the construction needs, and how they are chosen for a family."""
+"""The numbers that the construction needs, and how they are chosen for a family.
+
+The proof chooses its numbers by compactness. These are practical stand-ins for them.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from mfcore import validate as check
-from mfcore.measures import Measure
+from mfcore.measures import Empirical, Measure
 from mfcore.validate import Array
 
-from .family import Operator, answers_to, pooled, require_laws, stand_in
+from .clouds import pooled, stand_in
+from .coverage import Coverage
+from .family import Operator, answers_to, require_laws
 from .features import CLOSE, Features, choose_features
 from .knots import MAX_KNOTS, choose_direction, choose_knots
-from .stairs import MAX_STAIRS, choose_stairs, profiles_of, shares_of
+from .stairs import MAX_STAIRS, choose_stairs, profile_distances, profiles_of, shares_of
 
-MAX_ENTRIES, MAX_DIM = 2048, 4
+#: The layer that looks up the table is a dense square matrix with a row for each entry.
+MAX_ENTRIES = 2048
+#: The stairs must fill the space of the answers, so their number is exponential in its dimension.
+MAX_DIM = 4
+#: By default, so many knots lie across each law, and the answers share so many stairs.
+KNOTS_ON_LINE = 48
+STAIRS_ON_LINE = 128
+#: Off the line the stairs wind through the answer, and a small error in a rank costs more.
+KNOTS_OFF_LINE = 128
+STAIRS_OFF_LINE = 512
+#: The features must separate laws whose answers differ by this share of all answers' deviation.
+DIFFERENT = 0.02
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Blueprint:
     r"""What `design` chose and `assemble` turns into layers, in the notation of chapter 16.
+
+    These numbers stand in for those of the proof, and do not carry its guarantee.
 
     Attributes
     ----------
@@ -40,6 +59,8 @@ class Blueprint:
         :math:`p_{il}`, the mass that :math:`F(\mu_i)` gives to :math:`y_l`.
     spreads : (2,) array
         The least and the greatest mean of :math:`(t - \mathbb E t)_+` over the laws.
+    coverage
+        A summary of all the laws, by which the model knows a context outside their family.
     """
 
     direction: Array
@@ -50,22 +71,34 @@ class Blueprint:
     stairs: Array
     shares: Array
     spreads: Array
+    coverage: Coverage
+
+    def __post_init__(self) -> None:
+        for value in [*vars(self).values(), *self.features]:
+            if isinstance(value, np.ndarray):
+                check.frozen(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Keep a copy read-only: NumPy makes copied and unpickled arrays writable."""
+        vars(self).update(state)
+        self.__post_init__()
 
     @property
     def delta(self) -> float:
         r""":math:`\delta`: half the least distance between entries, so each gets its own answer."""
         if len(self.entries) == 1:
             return 1.0
-        return max(KDTree(self.entries).query(self.entries, k=[2])[0].min(), CLOSE) / 2
+        to_nearest_other, _ = KDTree(self.entries).query(self.entries, k=[2])
+        return max(to_nearest_other.min(), CLOSE) / 2
 
     @property
     def eta(self) -> float:
-        r""":math:`\eta`, the width of a stair's edge."""
+        r""":math:`\eta`, the width of a stair's edge: a quarter of the mean step between ranks."""
         return 0.25 / len(self.knots)
 
     def first(self, n: int) -> "Blueprint":
         """The same with the table's first `n` entries alone."""
-        _at_most("n", n, len(self.entries))
+        _require_at_most("n", n, len(self.entries))
         return replace(
             self, chosen=self.chosen[:n], entries=self.entries[:n], shares=self.shares[:n]
         )
@@ -85,53 +118,80 @@ def design(
     knots: int | None = None,
     stairs: int | None = None,
 ) -> Blueprint:
-    """The first half of `construct`, with its arguments and its errors: all the choices."""
+    """The first half of `construct`, with its arguments and its errors: choose the numbers."""
     family = require_laws(laws)
     if entries is None and len(family) > MAX_ENTRIES:
         raise ValueError(
             f"a table of {len(family):,} laws is above the limit of {MAX_ENTRIES:,} entries; "
             "pass entries= to choose that many of them"
         )
-    _at_most("entries", entries, min(MAX_ENTRIES, len(family)))
-    _at_most("knots", knots, MAX_KNOTS, 2)
-    _at_most("stairs", stairs, MAX_STAIRS, 2)
-    _at_most("the laws' dimension", family[0].dim, MAX_DIM)
+    _require_at_most("entries", entries, min(MAX_ENTRIES, len(family)))
+    _require_at_most("knots", knots, MAX_KNOTS, least=2)
+    _require_at_most("stairs", stairs, MAX_STAIRS, least=2)
+    _require_at_most("the laws' dimension", family[0].dim, MAX_DIM)
     clouds = [stand_in(law) for law in family]
     direction = choose_direction(clouds)
-    answers = answers_to(family, operator)
-    _at_most("the answers' dimension", answers[0].dim, MAX_DIM)
 
+    # The operator may be slow, so it runs only once the laws have been accepted.
+    answers = answers_to(family, operator)
+    _require_at_most("the answers' dimension", answers[0].dim, MAX_DIM)
     on_line = answers[0].dim == 1
+    knots_per_law = KNOTS_ON_LINE if on_line else KNOTS_OFF_LINE
+    if stairs is None:
+        stairs = STAIRS_ON_LINE if on_line else STAIRS_OFF_LINE
+    knot_positions = choose_knots(clouds, direction, knots, knots_per_law)
+
     targets = [stand_in(answer) for answer in answers]
-    taus = choose_knots(clouds, direction, knots and knots - 1, 48 if on_line else 128)
     all_targets = pooled(targets)
-    points = choose_stairs(all_targets, stairs or (128 if on_line else 512))
-    shares = shares_of(targets, points)
-    profiles = profiles_of(shares, points)
-    differ = 0.02 * np.sqrt(all_targets.cov.trace())
-    features, values = choose_features(clouds, profiles, differ)
+    stair_points = choose_stairs(all_targets, stairs)
+    shares = shares_of(targets, stair_points)
+    profiles = profiles_of(shares, stair_points)
+
+    least_difference = DIFFERENT * np.sqrt(all_targets.cov.trace())
+    features, values = choose_features(clouds, profiles, least_difference)
     chosen = np.arange(len(family)) if entries is None else _worst_first(values, profiles, entries)
-    spreads = [c.weights @ np.maximum((c.points - c.mean) @ direction, 0) for c in clouds]
-    extremes = np.array([min(spreads), max(spreads)])
+
+    spreads = [_spread(cloud, direction) for cloud in clouds]
     return Blueprint(
-        direction, taus, features, chosen, values[chosen], points, shares[chosen], extremes
+        direction=direction,
+        knots=knot_positions,
+        features=features,
+        chosen=chosen,
+        entries=values[chosen],
+        stairs=stair_points,
+        shares=shares[chosen],
+        spreads=np.array([min(spreads), max(spreads)]),
+        coverage=Coverage(family, clouds),
     )
 
 
-def _at_most(name: str, value: int | None, limit: int, low: int = 1) -> None:
-    if value is not None and check.count(name, value, low) > limit:
-        raise ValueError(f"{name} must be at most {limit:,}, got {value:,}")
+def _require_at_most(name: str, value: int | None, most: int, least: int = 1) -> None:
+    """Refuse a count outside these limits. None stands for a default, and passes."""
+    if value is not None and check.count(name, value, least) > most:
+        raise ValueError(f"{name} must be at most {most:,}, got {value:,}")
+
+
+def _spread(cloud: Empirical, direction: Array) -> float:
+    """The mean of (t - E t)_+, where t is a token's coordinate along `direction`."""
+    centred = (cloud.points - cloud.mean) @ direction
+    return float(cloud.weights @ np.maximum(centred, 0))
 
 
 def _worst_first(values: Array, profiles: Array, count: int) -> np.ndarray:
-    """Start from the most typical answer, and keep adding the law that the table serves worst."""
-    chosen = [int(np.abs(profiles - profiles.mean(axis=0)).sum(axis=1).argmin())]
-    distances, errors = np.full(len(values), np.inf), np.zeros(len(values))
+    """Start from the most typical answer, and keep adding the law that the table serves worst.
+
+    `values` has a row of features for each law, and `profiles` a row for its answer.
+    """
+    most_typical = int(profile_distances(profiles, profiles.mean(axis=0)).argmin())
+    chosen = [most_typical]
+    to_nearest_entry = np.full(len(values), np.inf)
+    errors = np.zeros(len(values))  # of each law, if it is given its nearest entry's answer
     while len(chosen) < count:
-        to_new = np.linalg.norm(values - values[chosen[-1]], axis=1)
-        won = to_new < distances
-        distances[won] = to_new[won]
-        errors[won] = np.abs(profiles[won] - profiles[chosen[-1]]).sum(axis=1)
-        errors[chosen] = -1
+        newest = chosen[-1]
+        to_newest = np.linalg.norm(values - values[newest], axis=1)
+        won = to_newest < to_nearest_entry
+        to_nearest_entry[won] = to_newest[won]
+        errors[won] = profile_distances(profiles[won], profiles[newest])
+        errors[chosen] = -1  # so that no law is chosen twice, even when all errors are 0
         chosen.append(int(errors.argmax()))
     return np.array(chosen)

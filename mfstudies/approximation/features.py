@@ -1,5 +1,10 @@
-"""The few means by which the model recognises a law."""
+"""The few means by which the model recognises a law, fitted to the family.
 
+A ramp is the function ``ReLU(x @ slope + offset)`` of a token x. A feature is the mean of a mix
+of ramps. Throughout, `profiles` has a row for each law's answer, as `stairs.profiles_of` makes it.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +13,10 @@ from scipy.spatial import KDTree
 from mfcore.measures import Empirical
 from mfcore.validate import Array
 
-from .family import directions, pooled
+from .clouds import directions, pooled
+from .stairs import profile_distances
 
+#: No table could cover a family with more parameters than this.
 MAX_FEATURES = 12
 #: Ramps in each direction. The second number is tried if the first confuses two laws.
 RAMPS = (16, 96)
@@ -17,56 +24,74 @@ RAMPS = (16, 96)
 CLOSE = 1e-4
 #: The features are fitted as if each mean came from a sample of this size.
 TOKENS = 1024
+#: The ramps' noise is averaged over at most so many laws, since it only sets their scales.
+NOISE_LAWS = 64
+#: A mix of ramps with under this share of the greatest variance is not magnified any further.
+LEAST_VARIANCE = 1e-6
+#: The weights that are tried for all the means, beside a weight of 1 for the regression.
+KEPT_WEIGHTS = (1, 0.3, 0.1, 0.03)
+#: A feature whose variance over the laws is under this share of the greatest is round-off.
+NEGLIGIBLE = 1e-10
 
 
 class Features(NamedTuple):
     """The means of ``ReLU(x @ slopes.T + offsets) @ mix.T`` over the tokens x."""
 
-    slopes: Array
-    offsets: Array
-    mix: Array
+    slopes: Array  # (ramps, d)
+    offsets: Array  # (ramps,)
+    mix: Array  # (features, ramps)
 
 
 def choose_features(
-    clouds: list[Empirical], profiles: Array, differ: float
+    clouds: list[Empirical], profiles: Array, least_difference: float
 ) -> tuple[Features, Array]:
-    """Features under which near laws have near answers, and their values on each law.
+    """Features under which near laws have near answers, and their (laws, features) values.
 
-    They must separate any two laws whose answers are more than `differ` apart.
+    They must separate any two laws whose answers are more than `least_difference` apart.
     """
     pool = pooled(clouds)
     for count in RAMPS:
         slopes, offsets = _ramps(pool, count)
-        means = np.array([c.weights @ np.maximum(c.points @ slopes.T + offsets, 0) for c in clouds])
-        whiten = _whitening(clouds, slopes, offsets, means)
-        mix = _best_mix((means - means.mean(axis=0)) @ whiten, profiles).T @ whiten.T
+        means = np.array([cloud.weights @ _heights(cloud, slopes, offsets) for cloud in clouds])
+        whitening = _whitening(clouds, slopes, offsets, means)
+        white_means = (means - means.mean(axis=0)) @ whitening
+        mix = _best_mix(white_means, profiles).T @ whitening.T
         values = means @ mix.T
-        gap, i, j = _most_confused(values, profiles)
-        if gap <= differ:
+        gap, first, second = _most_confused(values, profiles)
+        if gap <= least_difference:
             return Features(slopes, offsets, mix), values
     raise ValueError(
-        f"the features cannot tell laws[{i}] from laws[{j}], whose answers are at least {gap:.3g} "
-        f"apart: means of {len(slopes)} ramps would need 1e8 tokens or more to do so. The operator "
-        "must be a continuous function of the law alone"
+        f"the features cannot tell laws[{first}] from laws[{second}], whose answers are at least "
+        f"{gap:.3g} apart: means of {len(slopes)} ramps would need 1e8 tokens or more to do so. "
+        "The operator must be a continuous function of the law alone"
     )
 
 
 def _ramps(pool: Empirical, count: int) -> tuple[Array, Array]:
-    """In each direction, ramps that start at the family's quantiles, and one that faces back."""
+    """In each direction, `count` ramps that start at the pool's quantiles, and one facing back."""
     lines = directions(pool.dim)
-    starts = np.quantile(lines @ pool.points.T, (np.arange(count) + 0.5) / count, axis=1)
-    return np.vstack([np.tile(lines, (count, 1)), -lines]), np.append(-starts, starts[0])
+    levels = (np.arange(count) + 0.5) / count
+    starts = np.quantile(lines @ pool.points.T, levels, axis=1)  # (count, directions)
+    slopes = np.vstack([np.tile(lines, (count, 1)), -lines])
+    offsets = np.append(-starts, starts[0])
+    return slopes, offsets
+
+
+def _heights(cloud: Empirical, slopes: Array, offsets: Array) -> Array:
+    """Each ramp at each point, shape (points, ramps)."""
+    return np.maximum(cloud.points @ slopes.T + offsets, 0)
 
 
 def _whitening(clouds: list[Empirical], slopes: Array, offsets: Array, means: Array) -> Array:
-    """Mixes of the ramps that vary by 1 from token to token, on average over the laws."""
-    some = range(0, len(clouds), -(-len(clouds) // 64))
-    noise = np.zeros((len(slopes), len(slopes)))
-    for i in some:
-        centred = np.maximum(clouds[i].points @ slopes.T + offsets, 0) - means[i]
-        noise += (centred.T * clouds[i].weights) @ centred / len(some)
-    variances, axes = np.linalg.eigh(noise)
-    return axes / np.sqrt(variances + 1e-6 * variances[-1])
+    """In columns, mixes of the ramps that vary by 1 from token to token, on average over laws."""
+    step = math.ceil(len(clouds) / NOISE_LAWS)
+    sampled = range(0, len(clouds), step)
+    covariance = np.zeros((len(slopes), len(slopes)))
+    for i in sampled:
+        centred = _heights(clouds[i], slopes, offsets) - means[i]
+        covariance += (centred.T * clouds[i].weights) @ centred / len(sampled)
+    variances, axes = np.linalg.eigh(covariance)
+    return axes / np.sqrt(variances + LEAST_VARIANCE * variances[-1])
 
 
 def _best_mix(means: Array, profiles: Array) -> Array:
@@ -75,34 +100,55 @@ def _best_mix(means: Array, profiles: Array) -> Array:
     A regression of the answers on the means stretches what matters, but may miss an effect that
     is not linear. So some of every mean is kept beside it, and the laws decide how much.
     """
-    n, width = means.shape
-    moments = means.T @ means / n + np.eye(width) / TOKENS
-    fit = np.linalg.solve(moments, means.T @ (profiles - profiles.mean(axis=0)) / n)
-    fit /= np.linalg.norm(fit, 2) or 1
-    mixes = []
-    for kept in (1, 0.3, 0.1, 0.03):
-        scales, axes = np.linalg.eigh(fit @ fit.T + kept**2 * np.eye(width))
-        stretch = axes * np.sqrt(scales)
-        sizes, leading = np.linalg.eigh(stretch.T @ (means.T @ means) @ stretch)
-        count = np.clip((sizes > 1e-10 * sizes[-1]).sum(), 1, MAX_FEATURES)
-        mix = stretch @ leading[:, ::-1][:, :count]
-        mix *= np.copysign(1, means[0] @ mix)  # so that no sign is left to LAPACK
-        mixes.append(mix / np.linalg.norm(mix, 2))
+    regression = _regression(means, profiles)
+    mixes = [_leading_mix(means, regression, kept) for kept in KEPT_WEIGHTS]
     errors = [_neighbours_error(means @ mix, profiles) for mix in mixes]
     return mixes[int(np.argmin(errors))]
 
 
+def _regression(means: Array, profiles: Array) -> Array:
+    """The ridge regression of the profiles on the (laws, ramps) means, scaled to norm 1."""
+    laws, ramps = means.shape
+    sampling_noise = np.eye(ramps) / TOKENS
+    moments = means.T @ means / laws + sampling_noise
+    covariances = means.T @ (profiles - profiles.mean(axis=0)) / laws
+    coefficients = np.linalg.solve(moments, covariances)
+    norm = np.linalg.norm(coefficients, 2)
+    if norm == 0:  # all answers are the same
+        return coefficients
+    return coefficients / norm
+
+
+def _leading_mix(means: Array, regression: Array, kept: float) -> Array:
+    """The principal components of the means, once stretched by the regression and by `kept`."""
+    metric = regression @ regression.T + kept**2 * np.eye(len(regression))
+    scales, axes = np.linalg.eigh(metric)
+    stretch = axes * np.sqrt(scales)
+
+    variances, components = np.linalg.eigh(stretch.T @ (means.T @ means) @ stretch)
+    varying = np.count_nonzero(variances > NEGLIGIBLE * variances[-1])
+    count = np.clip(varying, 1, MAX_FEATURES)
+    greatest_first = components[:, ::-1]
+    mix = stretch @ greatest_first[:, :count]
+    mix *= np.copysign(1, means[0] @ mix)  # so that no sign is left to LAPACK
+    return mix / np.linalg.norm(mix, 2)
+
+
 def _neighbours_error(values: Array, profiles: Array) -> float:
     """The root mean square error, if each law were given the answer of the nearest other law."""
-    nearest = KDTree(values).query(values, k=[min(2, len(values))])[1][:, 0]
-    return float(np.sqrt(np.mean(np.abs(profiles - profiles[nearest]).sum(axis=1) ** 2)))
+    rank = min(2, len(values))  # the nearest of all is the law itself
+    _, neighbours = KDTree(values).query(values, k=[rank])
+    errors = profile_distances(profiles, profiles[neighbours[:, 0]])
+    return float(np.sqrt(np.mean(errors**2)))
 
 
 def _most_confused(values: Array, profiles: Array) -> tuple[float, int, int]:
-    """Of the laws with close features, the pair whose answers differ most, and by how much."""
-    tree, worst = KDTree(values), (0.0, 0, 0)
+    """The greatest distance between the answers of two laws with close features, and those laws."""
+    tree = KDTree(values)
+    worst = (0.0, 0, 0)
     for i, value in enumerate(values):
-        if others := [j for j in tree.query_ball_point(value, CLOSE) if j > i]:
-            gaps = np.abs(profiles[others] - profiles[i]).sum(axis=1)
-            worst = max(worst, (float(gaps.max()), i, others[gaps.argmax()]))
+        close = [j for j in tree.query_ball_point(value, CLOSE) if j > i]
+        if close:
+            gaps = profile_distances(profiles[close], profiles[i])
+            worst = max(worst, (float(gaps.max()), i, close[gaps.argmax()]))
     return worst

@@ -15,7 +15,8 @@ from mfcore.sampling import UNSEEN
 from mfcore.validate import Array
 from mfcore.wasserstein import w1
 
-from .family import from_standard, thinned
+from .clouds import _from_standard as from_standard
+from .clouds import _thinned as thinned
 
 #: A law that can only be sampled is drawn from this many times for each point that is kept.
 THINNING = 64

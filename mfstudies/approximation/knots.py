@@ -6,9 +6,12 @@ from scipy.special import ndtr
 from mfcore.measures import Empirical
 from mfcore.validate import Array
 
-from .family import directions
+from .clouds import directions
 
-MAX_ATOM, MAX_KNOTS = 0.01, 2048
+#: All of an atom's mass gets one rank. Up to this mass, that is finer than the default knots.
+MAX_ATOM = 0.01
+#: The head is a dense matrix with two rows and columns for each knot.
+MAX_KNOTS = 2048
 #: A law's density is read between these quantiles. Finer ones would show the cloud's own grain.
 _LEVELS = ndtr(np.linspace(-3, 3, 19))
 
@@ -17,44 +20,64 @@ def choose_direction(clouds: list[Empirical]) -> Array:
     """The direction in which the thinnest law is widest, if no law has an atom along it."""
     options = directions(clouds[0].dim)
     variances = [((options @ cloud.cov) * options).sum(axis=1) for cloud in clouds]
-    direction = options[np.min(variances, axis=0).argmax()]
+    thinnest = np.min(variances, axis=0)
+    direction = options[thinnest.argmax()]
     for i, cloud in enumerate(clouds):
-        place = np.unique((cloud.points * direction).sum(axis=1), return_inverse=True)[1]
-        masses = np.bincount(place, cloud.weights)
-        if masses.max() > MAX_ATOM + 1e-9:
-            point = cloud.points[np.argmax(place == masses.argmax())]
-            raise ValueError(
-                f"laws[{i}] has an atom of mass {masses.max():.3g} at {point.tolist()}, and a "
-                "transformer cannot split an atom. A point cloud may stand for a law without "
-                f"atoms if no point has a mass above {MAX_ATOM:g}"
-            )
+        _require_no_atom(f"laws[{i}]", cloud, direction)
     return direction
+
+
+def _require_no_atom(name: str, cloud: Empirical, direction: Array) -> None:
+    # A matrix product might round equal points differently, and so split an atom.
+    heights = (cloud.points * direction).sum(axis=1)
+    _, atom_of_point = np.unique(heights, return_inverse=True)
+    masses = np.bincount(atom_of_point, cloud.weights)
+    round_off = 1e-9
+    if masses.max() > MAX_ATOM + round_off:
+        point = cloud.points[atom_of_point == masses.argmax()][0]
+        raise ValueError(
+            f"{name} has an atom of mass {masses.max():.3g} at {point.tolist()}, and a "
+            "transformer cannot split an atom. A point cloud may stand for a law without "
+            f"atoms if no point has a mass above {MAX_ATOM:g}"
+        )
 
 
 def choose_knots(
     clouds: list[Empirical], direction: Array, count: int | None, per_law: int
 ) -> Array:
-    """The ends of `count` intervals, whose greatest masses over the laws are about equal.
+    """At most `count` knots, between which the greatest masses over the laws are about equal.
 
-    Without `count`, they are enough for none to hold more than 1 / `per_law` of a law.
+    Without `count`, they are enough for no interval to hold more than 1 / `per_law` of a law.
     """
-    rows = np.array([_quantiles(cloud, direction) for cloud in clouds])
-    grid = np.quantile(rows, np.linspace(0, 1, 2 * MAX_KNOTS))
-    lonely = np.ptp(np.searchsorted(grid, rows), axis=1) < len(_LEVELS)  # too far from the others
-    grid = np.union1d(grid, rows[lonely])
-    greatest = np.zeros(len(grid) - 1)
-    for row in rows:
-        greatest = np.maximum(greatest, np.diff(np.interp(grid, row, _LEVELS)))
-    height = np.append(0, greatest.cumsum())
-    count = count or round(per_law * float(height[-1]))
-    if count > MAX_KNOTS:
+    quantiles = np.array([_quantiles(cloud, direction) for cloud in clouds])
+    grid = _fine_grid(quantiles)
+
+    greatest_masses = np.zeros(len(grid) - 1)  # in each cell of the grid, over the laws
+    for row in quantiles:
+        masses = np.diff(np.interp(grid, row, _LEVELS))
+        greatest_masses = np.maximum(greatest_masses, masses)
+    mass_below = np.append(0, greatest_masses.cumsum())
+    total = float(mass_below[-1])
+
+    intervals = round(per_law * total) if count is None else count - 1
+    if intervals > MAX_KNOTS:
         raise ValueError(
-            f"the laws overlap so little that their ranks need {count:,} knots, above the limit "
-            f"of {MAX_KNOTS:,}. Narrow the family, or pass knots= and accept a larger error"
+            f"the laws overlap so little that their ranks need {intervals:,} knots, above the "
+            f"limit of {MAX_KNOTS:,}. Narrow the family, or pass knots= and accept a larger error"
         )
-    return np.unique(np.interp(np.linspace(0, height[-1], count + 1), height, grid))
+    equal_steps = np.linspace(0, total, intervals + 1)
+    return np.unique(np.interp(equal_steps, mass_below, grid))
 
 
 def _quantiles(cloud: Empirical, direction: Array) -> Array:
-    t = cloud.points @ direction
-    return np.quantile(t, _LEVELS, weights=cloud.weights, method="inverted_cdf")
+    heights = cloud.points @ direction
+    return np.quantile(heights, _LEVELS, weights=cloud.weights, method="inverted_cdf")
+
+
+def _fine_grid(quantiles: Array) -> Array:
+    """Sorted points that resolve every law, given a row of quantiles for each."""
+    grid = np.quantile(quantiles, np.linspace(0, 1, 2 * MAX_KNOTS))
+    # A law that lies far from the others gets few of these points, so it brings its own.
+    points_across = np.ptp(np.searchsorted(grid, quantiles), axis=1)
+    lonely = points_across < len(_LEVELS)
+    return np.union1d(grid, quantiles[lonely])

@@ -1,7 +1,8 @@
 """A blueprint as layers: one function for each step of the proof in chapter 16.
 
-A token holds (t, the ramps, their means) around the head. From the next layer on its first
-coordinate is its rank u, and the others are the same for all tokens.
+The letters are the chapter's, and the formulas are written with `forms`. Around the head, a token
+holds (t, its ramps, their means). From the next layer on its first coordinate is its rank u, and
+the others are the same for all tokens.
 """
 
 import numpy as np
@@ -11,6 +12,7 @@ from mfcore.layers import Attention, FeedForward, Layer
 from mfcore.validate import Array
 
 from .blueprint import Blueprint
+from .forms import coordinates, network
 
 
 def layers_of(plan: Blueprint) -> list[Layer]:
@@ -18,91 +20,131 @@ def layers_of(plan: Blueprint) -> list[Layer]:
     return [*_read(plan), _rank(plan), *_look_up(plan), _blend(plan), _climb(plan)]
 
 
-def coordinates(dim: int) -> tuple[Array, Array]:
-    """A token's coordinates and the constant 1, as affine forms: rows with the bias last."""
-    forms = np.eye(dim + 1)
-    return forms[:-1], forms[-1:]
-
-
-def network(kept: Array, units: Array, mix: Array, shift: Array | float = 0.0) -> FeedForward:
-    """The network ``mix @ (kept, ReLU(units)) + shift``, of two stacks of affine forms.
-
-    A value passes through a ReLU network as x = ReLU(x) - ReLU(-x).
-    """
-    first = np.vstack([-kept, kept, units])
-    second = np.hstack([-mix[:, : len(kept)], mix])
-    return FeedForward(first[:, :-1], second, first[:, -1], np.broadcast_to(shift, len(mix)))
-
-
 def _read(plan: Blueprint) -> list[Layer]:
-    """x -> (t, rho_j(t), ramps, zeros), and the head writes the means over the zeros."""
-    (slopes, offsets, mix), knots = plan.features, plan.knots
+    """Step 1: x -> (t, rho_j(t), mixes of ramps, zeros). The head puts their means in the zeros."""
+    slopes, offsets, feature_mix = plan.features
     x, one = coordinates(len(plan.direction))
     t = plan.direction[None] @ x
-    rho = -np.diff(np.eye(len(knots)), axis=0) / np.diff(knots)[:, None]
-    size = len(rho) + len(mix)
-    units = np.vstack([t - knots[:, None] * one, np.column_stack([slopes, offsets])])
-    append = network(t, units, block_diag(1, rho, mix, np.zeros((size, 0))))
-    slots = np.eye(1 + 2 * size)
-    return [append, Attention(0 * slots, slots[1 : 1 + size], slots[:, 1 + size :])]
+
+    # rho_j(t) = (ReLU(t - tau_(j-1)) - ReLU(t - tau_j)) / (tau_j - tau_(j-1))
+    knot_units = t - plan.knots[:, None] * one
+    rho_mix = -np.diff(np.eye(len(plan.knots)), axis=0) / np.diff(plan.knots)[:, None]
+    feature_units = np.column_stack([slopes, offsets])
+    averaged = len(rho_mix) + len(feature_mix)
+    zeros = np.zeros((averaged, 0))
+    append = network(
+        kept=t,
+        units=np.vstack([knot_units, feature_units]),
+        mix=block_diag(1, rho_mix, feature_mix, zeros),
+    )
+
+    slots = np.eye(1 + 2 * averaged)
+    own_values = slots[1 : 1 + averaged]
+    means = slots[1 + averaged :]
+    head = Attention(A=np.zeros_like(slots), V=own_values, W=means.T)
+    return [append, head]
 
 
 def _rank(plan: Blueprint) -> FeedForward:
-    """-> (u, f). The features are moved so that the table's first entry lies at 0."""
-    count, width = len(plan.knots) - 1, plan.entries.shape[1]
-    token, one = coordinates(1 + 2 * (count + width))
-    rho, means = token[1 : 1 + count], token[1 + count + width :]
-    masses = -np.diff(means[:count], axis=0, prepend=one)  # a_j - a_(j-1)
-    f = means[count:] - plan.entries[0][:, None] * one
-    # min(mass, rho) = mass - ReLU(mass - rho)
+    """Step 2: -> (u, f). The features f are moved so that the table's first entry lies at 0."""
+    intervals = len(plan.knots) - 1
+    features = plan.entries.shape[1]
+    averaged = intervals + features
+    token, one = coordinates(1 + 2 * averaged)
+    rho = token[1 : 1 + intervals]
+    means = token[1 + averaged :]
+    masses = -np.diff(means[:intervals], axis=0, prepend=one)  # a_j - a_(j-1)
+    f = means[intervals:] - plan.entries[0][:, None] * one
+
+    # u is the sum of min(mass, rho) = mass - ReLU(mass - rho).
     kept = np.vstack([masses.sum(axis=0), f])
-    mix = np.hstack([np.eye(1 + width), np.outer(np.eye(1 + width)[0], -np.ones(count))])
+    subtract_from_u = np.zeros((len(kept), intervals))
+    subtract_from_u[0] = -1
+    mix = np.hstack([np.eye(len(kept)), subtract_from_u])
     return network(kept, masses - rho, mix)
 
 
 def _look_up(plan: Blueprint) -> list[Layer]:
-    """-> (u, g_1, g_1 + g_2, ...), by a tournament of the scores (|f|^2 - D_i^2) / delta^2.
+    """Step 3: -> (u, g_1, g_1 + g_2, ...), by a tournament of the entries' scores.
 
-    Each group's greatest score is held as its first member's score plus a lead, which is not
-    negative and so passes through a single ReLU. Between rounds a token is (u, f, the leads).
+    Every round merges neighbouring groups of entries in pairs. A group's greatest score is held
+    as its first member's score plus a lead, which is not negative and so passes through a single
+    ReLU. Between rounds a token is (u, f, the leads).
     """
-    entries = plan.entries - plan.entries[0]
-    size, layers = 1 + entries.shape[1], list[Layer]()
-    firsts, groups = np.arange(len(entries)), 0
-
-    def scores(token: Array, one: Array) -> tuple[Array, Array, Array]:
-        squares = (entries**2).sum(axis=1, keepdims=True)
-        every = (2 * entries @ token[1:size] - squares * one) / plan.delta**2
-        leads = token[size:]
-        return every, every[firsts] + (leads if groups else 0), leads
-
+    carried = 1 + plan.entries.shape[1]  # u and f
+    firsts = np.arange(len(plan.entries))  # the first member of each group
+    dim = carried
+    layers: list[Layer] = []
     while len(firsts) > 1:
-        token, one = coordinates(size + groups)
-        _, best, leads = scores(token, one)
-        wins, firsts = best[1::2] - best[:-1:2], firsts[::2]
-        parts = [np.eye(len(firsts), len(part)) for part in (leads[::2], wins)]
-        mix = block_diag(np.eye(size), np.hstack(parts))
-        layers.append(network(token[:size], np.vstack([leads[::2], wins]), mix))
+        token, one = coordinates(dim)
+        leads = token[carried:]
+        best = _best_scores(_scores(plan, token, one), firsts, leads)
+
+        # A merged group's lead is that of its first half, plus what its second half wins by.
+        kept_leads = leads[::2]
+        wins = best[1::2] - best[:-1:2]
+        firsts = firsts[::2]
         groups = len(firsts)
-    token, one = coordinates(size + groups)
-    every, best, _ = scores(token, one)
-    running = block_diag(1, np.tri(len(entries)))
-    return [*layers, network(token[:1], one + every - best, running)]
+        new_leads = np.hstack([np.eye(groups, len(kept_leads)), np.eye(groups, len(wins))])
+        mix = block_diag(np.eye(carried), new_leads)
+        layers.append(network(token[:carried], np.vstack([kept_leads, wins]), mix))
+        dim = carried + groups
+
+    token, one = coordinates(dim)
+    scores = _scores(plan, token, one)
+    best = _best_scores(scores, firsts, leads=token[carried:])
+    running_sums = np.tri(len(scores))
+    layers.append(network(token[:1], one + scores - best, block_diag(1, running_sums)))
+    return layers
+
+
+def _scores(plan: Blueprint, token: Array, one: Array) -> Array:
+    """The form (|f|^2 - D_i^2) / delta^2 of each entry, for a token that starts with (u, f)."""
+    entries = plan.entries - plan.entries[0]
+    f = token[1 : 1 + entries.shape[1]]
+    squares = (entries**2).sum(axis=1, keepdims=True)
+    return (2 * entries @ f - squares * one) / plan.delta**2
+
+
+def _best_scores(scores: Array, firsts: np.ndarray, leads: Array) -> Array:
+    """The form of each group's greatest score. Before the first round there are no leads."""
+    if len(leads) == 0:
+        return scores[firsts]
+    return scores[firsts] + leads
 
 
 def _blend(plan: Blueprint) -> FeedForward:
-    """-> (u, Q_1, ..., Q_L). With h_i = ReLU(1 - g_1 - ... - g_i), lambda_i = h_(i-1) - h_i."""
+    """Step 4: -> (u, Q_1, ..., Q_L).
+
+    With h_i = ReLU(1 - g_1 - ... - g_i), entry i has the share lambda_i = h_(i-1) - h_i. Since
+    h_0 = 1 and h_n = 0, Q is the first entry's, plus h_i times the step from entry i to the next.
+    """
     token, one = coordinates(1 + len(plan.entries))
-    below = plan.shares.cumsum(axis=1)[:, :-1]
-    # h_0 = 1 and h_n = 0, so the sum of lambda_i below_i is a sum over the differences.
-    mix = block_diag(1, np.diff(below, axis=0).T)
-    return network(token[:1], one - token[1:-1], mix, np.append(0, below[0]))
+    u = token[:1]
+    running_sums = token[1:-1]  # without the last, whose h is 0
+    mass_below = plan.shares.cumsum(axis=1)[:, :-1]  # (entries, L)
+    steps = np.diff(mass_below, axis=0)
+    return network(
+        kept=u,
+        units=one - running_sums,
+        mix=block_diag(1, steps.T),
+        shift=np.append(0, mass_below[0]),
+    )
 
 
 def _climb(plan: Blueprint) -> FeedForward:
-    """-> y_0 + the sum of (y_l - y_(l-1)) rho(1/2 + (u - Q_l) / eta)."""
+    """Step 5: -> y_0 + the sum of (y_l - y_(l-1)) rho(1/2 + (u - Q_l) / eta)."""
     token, one = coordinates(len(plan.stairs))
-    edges, rises = one / 2 + (token[:1] - token[1:]) / plan.eta, np.diff(plan.stairs, axis=0).T
-    units = np.vstack([edges, edges - one, 0 * one])  # the last, in case there is only one stair
-    mix = np.hstack([rises, -rises, np.zeros((len(rises), 1))])
-    return network(token[:0], units, mix, plan.stairs[0])
+    u = token[:1]
+    Q = token[1:]
+    edges = one / 2 + (u - Q) / plan.eta
+    rises = np.diff(plan.stairs, axis=0).T  # (k, L)
+
+    # rho(r) = ReLU(r) - ReLU(r - 1). With a single stair, an idle unit keeps the network valid.
+    idle = 0 * one
+    return network(
+        kept=token[:0],
+        units=np.vstack([edges, edges - one, idle]),
+        mix=np.hstack([rises, -rises, np.zeros((len(rises), 1))]),
+        shift=plan.stairs[0],
+    )

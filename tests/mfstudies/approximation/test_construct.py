@@ -1,5 +1,8 @@
 """The built transformer: made of ordinary layers, true to the proof, and close to the operator."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -54,23 +57,30 @@ def plan():
 @pytest.mark.parametrize("n", [1, 2, 3, 7, 33])
 def test_the_layers_compute_the_proofs_formula(plan, rng, n):
     small = plan.first(n)
-    model = assemble(small)
+    model = mf.Transformer(assemble(small).layers)  # the formula holds outside the family too
     clouds = [mf.Empirical(x) for x in ([0.3], [0.5, 0.5, -1], [-1e3, 0, 1, 1e3])]
     clouds.append(mf.Empirical(rng.normal(size=50), rng.dirichlet(np.ones(50))))
     for cloud in clouds:
         assert model.push(cloud).points == pytest.approx(formula(small, cloud), abs=1e-7)
-    assert type(model) is mf.Transformer
     assert {type(layer) for layer in model.layers} == {mf.FeedForward, mf.Attention}
     (head,) = [layer for layer in model.layers if layer.uses_context]
     assert len(head.A) == 1 and not head.A.any()
     assert len(model.layers) - 1 == np.ceil(np.log2(n)) + 5
 
 
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda plan: pickle.loads(pickle.dumps(plan))])
+def test_a_plan_and_its_copies_are_read_only(plan, clone):
+    for each in (plan, plan.first(2), clone(plan)):
+        arrays = [each.direction, each.knots, each.entries, each.shares, *each.features]
+        assert not any(array.flags.writeable for array in arrays)
+
+
 def test_between_two_entries_the_answers_are_blended():
     two = design(UNIT, lambda law: mf.Empirical([10 * law.mean]))
+    model = assemble(two)
     means = []
     for cloud in [quantiles(mf.Gaussian(m, 1)) for m in np.linspace(0, 1, 41)]:
-        output = assemble(two).push(cloud)
+        output = model.push(cloud)
         assert output.points == pytest.approx(formula(two, cloud), abs=1e-8)
         means.append(output.mean[0])
     assert means[0] < 0.2 and means[-1] > 9.8 and any(3 < mean < 7 for mean in means)
