@@ -6,46 +6,37 @@ It needs only the standard library, and starts on old Pythons so that it can say
 import hashlib
 import os
 import platform
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 VENV = Path(".venv")
 PYTHON = str(VENV / "bin" / "python")
-_RECENT = "import sys; sys.exit(sys.version_info < (3, 11))"
-# An interrupted installation of pip can leave one that imports, and still cannot install.
-_WHOLE_PIP = (
-    "import sys, importlib.metadata as m, pip._internal.commands.install;"
-    "sys.exit(not all(f.locate().exists() for f in m.files('pip') if f.suffix != '.pyc'))"
-)
+# This holds a digest of what was last installed.
+_INSTALLED = VENV / ".installed"
+# This exists while .venv is being made, so that the next attempt can tell if that was interrupted.
+_UNFINISHED = Path(".venv.unfinished")
+_OLDEST_PYTHON = (3, 11)
 
 
 def main() -> None:
     """Set up the environment of the checkout in the current folder."""
-    if reason := unsupported(sys.platform, platform.machine()):
+    reason = unsupported(sys.platform, platform.machine())
+    if reason:
         sys.exit(f"error: {reason}")
-    import fcntl
+    import fcntl  # Windows has none
 
     with open("requirements.txt", "rb") as requirements:
         fcntl.flock(requirements, fcntl.LOCK_EX)  # a second make waits for the first
         # The project is installed by its path, so a checkout that has moved is installed again.
         wanted = hashlib.sha256(requirements.read() + os.getcwdb()).hexdigest()
-        stamp = VENV / ".installed"
-        if os.path.exists(PYTHON) and stamp.exists() and stamp.read_text() == wanted:
+        installed = _INSTALLED.read_text() if _INSTALLED.exists() else ""
+        if installed == wanted and os.path.exists(PYTHON):
             return
-        if not _succeeds(PYTHON, "-c", _RECENT):
+        if _UNFINISHED.exists() or not _is_recent(PYTHON):
             _create()
-        print("Installing requirements.txt into .venv. This takes a few minutes.", flush=True)
-        if not _succeeds(PYTHON, "-c", _WHOLE_PIP):
-            for pattern in ("pip", "pip-*"):
-                for remains in VENV.glob(f"lib/*/site-packages/{pattern}"):
-                    shutil.rmtree(remains)
-            subprocess.call([PYTHON, "-m", "ensurepip"])
-        install = ["install", "--quiet", "--disable-pip-version-check", "-r", "requirements.txt"]
-        if subprocess.call([PYTHON, "-m", "pip", *install]):
-            sys.exit("error: pip could not install requirements.txt. Run make again to resume.")
-        stamp.write_text(wanted)
+        _install()
+        _INSTALLED.write_text(wanted)
 
 
 def unsupported(system: str, machine: str) -> str:
@@ -61,19 +52,37 @@ def unsupported(system: str, machine: str) -> str:
 
 
 def _create() -> None:
-    if not _succeeds(sys.executable, "-c", _RECENT):
+    if not _is_recent(sys.executable):
         sys.exit(
             f"error: this needs Python 3.11 or later, and {sys.executable} is "
-            f"{sys.version.split()[0]}. Name another, as in: make book PYTHON=python3.12"
+            f"{platform.python_version()}. Name another, as in: make book PYTHON=python3.12"
         )
-    if subprocess.call([sys.executable, "-m", "venv", "--clear", str(VENV)]):
-        if os.path.lexists(PYTHON):
-            os.unlink(PYTHON)  # or the next attempt would take it for a finished environment
+    _UNFINISHED.touch()
+    if not _succeeds(sys.executable, "-m", "venv", "--clear", str(VENV)):
         sys.exit("error: could not make .venv. On Debian and Ubuntu, install python3-venv.")
+    _UNFINISHED.unlink()
+
+
+def _install() -> None:
+    print("Installing requirements.txt into .venv. This takes a few minutes.", flush=True)
+    # A .venv that the reader made, with uv for example, may have no pip.
+    subprocess.call([PYTHON, "-m", "ensurepip"], stdout=subprocess.DEVNULL)
+    options = ["--quiet", "--disable-pip-version-check"]
+    if not _succeeds(PYTHON, "-m", "pip", "install", *options, "-r", "requirements.txt"):
+        sys.exit(
+            "error: pip could not install requirements.txt. Run make again to resume. "
+            "If pip itself is broken, delete .venv first."
+        )
+
+
+def _is_recent(python: str) -> bool:
+    """Whether the interpreter exists, starts, and is new enough."""
+    test = f"import sys; sys.exit(sys.version_info < {_OLDEST_PYTHON})"
+    return os.path.exists(python) and _succeeds(python, "-c", test)
 
 
 def _succeeds(*command: str) -> bool:
-    return os.path.exists(command[0]) and not subprocess.call(command, stderr=subprocess.DEVNULL)
+    return subprocess.call(command) == 0
 
 
 if __name__ == "__main__":

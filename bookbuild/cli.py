@@ -1,163 +1,204 @@
-"""The command line."""
+"""The commands of ``python -m bookbuild``, and what they print."""
 
-import argparse
 import os
-import re
 import signal
-import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+import click
+
 from bookbuild import identity, lab, render
+from bookbuild.build import Build
 from bookbuild.errors import BookError, ParameterError
-from bookbuild.parameters import PROFILES
+from bookbuild.options import Options, parse
 from bookbuild.record import Record
-from bookbuild.run.build import Build, Plan
-from bookbuild.run.execute import in_ci
+from bookbuild.run.plan import Plan
 from bookbuild.run.spec import find_source_root
 from bookbuild.run.store import Store, claim, shown
-from bookbuild.verify import published
+from bookbuild.run.task import in_ci
+from bookbuild.verify import comparison, published
 
-_HELP = """\
-Run the chapters and build the book.
-
-commands:
-  html        run the chapters that changed, and render the pages (the default)
-  pdf         the same, as one PDF
-  parameters  list the chapters' parameters
-  verify      run the chapters again, and compare their data with the published values
-  lab         open copies of the chapters in JupyterLab
-  publish     make the data of the full run the published values
-
-examples:
-  python -m bookbuild --chapter 04-holder -p seed 7
-  python -m bookbuild --profile quick
-  python -m bookbuild parameters --chapter 04-holder
-"""
+# The exit statuses, as docs/rerunning.md lists them.
+_SUCCEEDED = 0
+_FAILED = 1
+_REFUSED = 2
+_INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return 0, 1 if it failed, 2 if it was refused or 130 if interrupted."""
-    options = _parse(argv)
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _run(options)
+        options = parse(argv)
+    except click.UsageError as error:
+        error.show()
+        return _REFUSED
+    if options is None:
+        return _SUCCEEDED
+
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    try:
+        source_root = find_source_root()
+        plan = Plan.make(source_root, options.chapters, options.given)
+        _COMMANDS[options.command](_Request(options, source_root, plan))
     except (BookError, OSError) as error:
         print(f"\nerror: {error}", file=sys.stderr)
-        return 2 if isinstance(error, ParameterError) else 1
+        return _REFUSED if isinstance(error, ParameterError) else _FAILED
     except KeyboardInterrupt:
         print("\nStopped. The next build resumes from the chapters that finished.", file=sys.stderr)
-        return 130
-    return 0
+        return _INTERRUPTED
+    return _SUCCEEDED
 
 
-def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="python -m bookbuild",
-        description=_HELP,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    # Before Python 3.14, argparse takes a value such as -1e-3 or -1,2 for an option.
-    parser._negative_number_matcher = re.compile(r"-\.?\d")
-    add = parser.add_argument
-    commands = ["html", "pdf", "parameters", "verify", "lab", "publish"]
-    add("command", nargs="?", default="html", choices=commands, metavar="COMMAND")
-    add("--chapter", action="append", default=[], help="only this one (name or number); repeatable")
-    add(
-        "-p",
-        "--parameter",
-        action="append",
-        default=[],
-        nargs=2,
-        metavar=("NAME", "VALUE"),
-        help="set a parameter in the chapters that have it; repeatable",
-    )
-    add("--profile", choices=PROFILES, help="quick uses small sizes, for a smoke run")
-    add("-j", "--jobs", type=int, metavar="N", help="cores to use (default: all)")
-    add("--build-dir", type=Path, metavar="DIR", help="where results go (default: _build)")
-    add("--force", action="store_true", help="run and render even what is up to date")
-    add("--keep-going", action="store_true", help="when a chapter fails, finish the others")
-    add("--reuse", action="store_true", help="verify the last full build, and run nothing")
-    options = parser.parse_args(argv)
+@dataclass(frozen=True)
+class _Request:
+    """What every command starts from, and the steps that they share."""
 
-    options.given = {}
-    for name, value in options.parameter + [("profile", options.profile)] * bool(options.profile):
-        if options.given.setdefault(name, value) != value:
-            parser.error(f"{name} is given twice, with different values")
-    if options.jobs is not None and options.jobs < 1:
-        parser.error("--jobs must be at least 1")
-    if options.reuse and (options.command != "verify" or options.force):
-        parser.error("--reuse goes only with verify, and not with --force")
-    if options.command not in ("html", "pdf") and options.given not in ({}, {"profile": "full"}):
-        parser.error(f"{options.command} is about the published run, and takes no -p or --profile")
-    return options
+    options: Options
+    source_root: Path
+    plan: Plan
+
+    @property
+    def build_dir(self) -> Path:
+        folder = self.options.build_dir or self.source_root / "_build"
+        return folder.expanduser().absolute()
+
+    @property
+    def whole_book(self) -> bool:
+        return not self.options.chapters
+
+    def check_site(self) -> None:
+        """Refuse a wrong address in the settings now, and not after the chapters have run."""
+        if (self.source_root / "_config.yml").exists():
+            identity.Site.load(self.source_root)
+
+    @contextmanager
+    def locked(self, kind: str) -> Iterator[Build]:
+        """A build in the folder for this kind of run, which no other build uses meanwhile."""
+        claim(self.build_dir)
+        store = Store(self.build_dir if kind == "full" else self.build_dir / kind)
+        with store.locked():
+            yield Build(self.source_root, store)
+
+    def update(self, build: Build, *, afresh: bool = False) -> list[Record]:
+        """Run the chapters that are not current, or all of them if ``afresh``."""
+        return build.update(
+            self.plan,
+            jobs=self.options.jobs or _default_jobs(),
+            force=self.options.force or afresh,
+            keep_going=self.options.keep_going,
+        )
 
 
-def _run(options: argparse.Namespace) -> None:
-    source_root = find_source_root()
-    plan = Plan.make(source_root, options.chapter, options.given)
-    if options.command == "parameters":
-        return print("\n\n".join(spec.usage() for spec, _ in plan.runs))
-    if options.command in ("html", "pdf", "lab") and (source_root / "_config.yml").exists():
-        identity.Site.load(source_root)  # a wrong address is refused before anything runs
-    root = (options.build_dir or source_root / "_build").expanduser().absolute()
-    if options.command == "lab":
-        return _lab(source_root, plan, Build(source_root, Store(root)).current(plan))
-    if options.command == "pdf":
-        render.require_tex()
-    if options.command == "verify" and not published.read_index(source_root):
+def _html(request: _Request) -> None:
+    request.check_site()
+    with request.locked(request.plan.kind) as build:
+        records = request.update(build)
+        build.html(request.plan, force=request.options.force)
+    page = f"chapters/{records[0].chapter}.html" if len(records) == 1 else "index.html"
+    _summarise(records, build.store.html / page)
+
+
+def _pdf(request: _Request) -> None:
+    request.check_site()
+    render.require_tex()
+    with request.locked(request.plan.kind) as build:
+        records = request.update(build)
+        pdf = build.pdf(request.plan)
+    _summarise(records, pdf)
+
+
+def _parameters(request: _Request) -> None:
+    print("\n\n".join(spec.usage() for spec in request.plan.specs))
+
+
+def _verify(request: _Request) -> None:
+    if not published.read_index(request.source_root):
         raise BookError("There are no published values. `python -m bookbuild publish` writes them.")
+    reuse = request.options.reuse
+    with request.locked("full" if reuse else "verify") as build:
+        records = _last_build(build, request.plan) if reuse else request.update(build, afresh=True)
+        verdicts = comparison.compare(request.source_root, records, whole_book=request.whole_book)
 
-    claim(root)
-    rerun = options.command == "verify" and not options.reuse
-    store = Store(root / ("verify" if rerun else "" if plan.kind == "full" else plan.kind))
-    build = Build(source_root, store)
-    with store.locked():
-        if options.reuse:
-            records = _last_build(build, plan)
-        else:
-            records = build.update(
-                plan,
-                jobs=options.jobs or _default_jobs(),
-                force=options.force or rerun,
-                keep_going=options.keep_going,
-            )
-        if options.command == "verify":
-            _verify(source_root, records, whole_book=not options.chapter)
-        elif options.command == "publish":
-            published.write(source_root, records, whole_book=not options.chapter)
-            count = sum(len(record.figures) + len(record.tables) for record in records)
-            what = f"the data of {count} figures and tables, and the quoted values,"
-            print(f"Wrote {what} to {shown(source_root / 'published')}")
-        elif options.command == "pdf":
-            _summarise(records, build.pdf(plan))
-        else:
-            build.html(plan, force=options.force)
-            page = f"chapters/{plan.chapters[0]}.html" if len(records) == 1 else "index.html"
-            _summarise(records, store.html / page)
+    width = max((len(verdict.id) for verdict in verdicts), default=0)
+    for verdict in verdicts:
+        print(f"{verdict.status:8}{verdict.id:{width}}  {verdict.detail}")
+    wrong = [verdict for verdict in verdicts if verdict.status != "ok"]
+    if wrong:
+        raise BookError(
+            f"{len(wrong)} of {len(verdicts)} results do not match the published values."
+        )
+    print(f"\nResults that match the published values: {len(verdicts)} of {len(verdicts)}.")
+
+
+def _lab(request: _Request) -> None:
+    request.check_site()
+    build = Build(request.source_root, Store(request.build_dir))
+    values = {name: record.values for name, record in build.current(request.plan).items()}
+    for path in lab.prepare(request.source_root, request.plan.specs, values):
+        print(f"Keeping your {shown(path)}. Delete it to get a fresh copy.")
+    lab.serve(request.source_root, request.plan.chapters[0])
+
+
+def _publish(request: _Request) -> None:
+    with request.locked("full") as build:
+        records = request.update(build)
+        published.write(request.source_root, records, whole_book=request.whole_book)
+    count = sum(len(record.downloads) for record in records)
+    folder = shown(request.source_root / "published")
+    print(f"Wrote the data of {count} figures and tables, and the quoted values, to {folder}")
+
+
+_COMMANDS = {
+    "html": _html,
+    "pdf": _pdf,
+    "parameters": _parameters,
+    "verify": _verify,
+    "lab": _lab,
+    "publish": _publish,
+}
 
 
 def _default_jobs() -> int:
     from joblib import cpu_count  # it knows the limits of a container
 
     wanted = os.environ.get("MFCORE_WORKERS", "")
-    return int(wanted) if wanted.isdigit() and int(wanted) > 0 else cpu_count()
+    if wanted.isdigit() and int(wanted) > 0:
+        return int(wanted)
+    return cpu_count()
+
+
+def _last_build(build: Build, plan: Plan) -> list[Record]:
+    found = build.current(plan)
+    stale = [name for name in plan.chapters if name not in found]
+    if stale:
+        raise BookError(
+            f"The last full build has no current result for {', '.join(stale)}. "
+            "Build the book first, or leave out --reuse."
+        )
+    return list(found.values())
 
 
 def _summarise(records: list[Record], result: Path) -> None:
+    """Say what was built and where it is, and then fail if a claim or a chapter did."""
     ran = [record for record in records if record.status != "skipped"]
-    checks = [check.passed for record in ran for check in record.checks]
+    figures = [figure for record in ran for figure in record.figures]
+    checks = [check for record in ran for check in record.checks]
+    passed = [check for check in checks if check.passed]
     print(
-        f"\nChapters: {len(ran)} of {len(records)}. Figures: {sum(len(r.figures) for r in ran)}. "
-        f"Checks passed: {sum(checks)} of {len(checks)}."
+        f"\nChapters: {len(ran)} of {len(records)}. Figures: {len(figures)}. "
+        f"Checks passed: {len(passed)} of {len(checks)}."
     )
-    for label in dict.fromkeys(record.label for record in records if record.label):
+    labels = dict.fromkeys(record.label for record in records if record.label)
+    for label in labels:
         print(f"Not the published book. {label}")
     skipped = [f"{r.chapter} did not run: {r.reason}" for r in records if r.status == "skipped"]
-    print(*skipped, f"Open {shown(result)}", sep="\n")
+    for line in skipped:
+        print(line)
+    print(f"Open {shown(result)}")
 
     problems = [record.failed_claims() for record in ran if record.status == "failed-checks"]
     if problems:
@@ -166,38 +207,3 @@ def _summarise(records: list[Record], result: Path) -> None:
         problems += [*skipped, "In CI every chapter must run."]
     if problems:
         raise BookError("\n".join(problems))
-
-
-def _last_build(build: Build, plan: Plan) -> list[Record]:
-    found = build.current(plan)
-    if stale := [name for name in plan.chapters if name not in found]:
-        raise BookError(
-            f"The last full build has no current result for {', '.join(stale)}. "
-            "Build the book first, or leave out --reuse."
-        )
-    return list(found.values())
-
-
-def _verify(source_root: Path, records: list[Record], *, whole_book: bool) -> None:
-    verdicts = list(published.compare(source_root, records, whole_book=whole_book))
-    width = max((len(verdict.id) for verdict in verdicts), default=0)
-    for verdict in verdicts:
-        print(f"{verdict.status:8}{verdict.id:{width}}  {verdict.detail}")
-    if wrong := sum(verdict.status != "ok" for verdict in verdicts):
-        raise BookError(f"{wrong} of {len(verdicts)} results do not match the published values.")
-    print(f"\nResults that match the published values: {len(verdicts)} of {len(verdicts)}.")
-
-
-def _lab(source_root: Path, plan: Plan, records: dict[str, Record]) -> None:
-    values = {name: record.values for name, record in records.items()}
-    for path in lab.prepare(source_root, [spec for spec, _ in plan.runs], values):
-        print(f"Keeping your {shown(path)}. Delete it to get a fresh copy.")
-    command = [sys.executable, "-m", "jupyterlab", f"{plan.chapters[0]}.ipynb"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in a container
-        command.append("--allow-root")
-    kernels = {"JUPYTER_PATH": str(Path(sys.prefix, "share", "jupyter"))}
-    with subprocess.Popen(command, cwd=source_root / "lab", env=os.environ | kernels) as server:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # JupyterLab asks before it shuts down
-        signal.signal(signal.SIGTERM, lambda *_: server.terminate())
-    if server.returncode:
-        raise BookError(f"JupyterLab stopped with status {server.returncode}.")

@@ -31,8 +31,13 @@ class FigureError(BookError, ValueError):
 def unknown_name(name: str, valid: Iterable[str], owner: str) -> ParameterError:
     """The error for a parameter that ``owner`` does not have."""
     names = list(valid)
-    close = difflib.get_close_matches(name, names, n=1)
-    hint = f" Did you mean {close[0]!r}?" if close else ""
+    hint = did_you_mean(name, names)
     return ParameterError(
         f"{owner} has no parameter {name!r}.{hint}\nValid names: {', '.join(names)}"
     )
+
+
+def did_you_mean(name: str, valid: list[str]) -> str:
+    """A sentence to append, which suggests the nearest valid name; empty if none is near."""
+    close = difflib.get_close_matches(name, valid, n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""

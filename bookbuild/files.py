@@ -22,12 +22,15 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     """As `write_atomically`, laid out for people to read."""
-    write_atomically(path, (json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode())
+    text = json.dumps(value, indent=1, ensure_ascii=False) + "\n"
+    write_atomically(path, text.encode())
 
 
 def is_source(name: str) -> bool:
     """Whether the name is not that of something hidden, a cache, a log or an editor's backup."""
-    return not (name.startswith(".") or name in _GENERATED or name.endswith((".log", "~")))
+    if name.startswith(".") or name in _GENERATED:
+        return False
+    return not name.endswith((".log", "~"))
 
 
 def under(path: Path) -> Iterator[Path]:
@@ -35,9 +38,11 @@ def under(path: Path) -> Iterator[Path]:
     if path.is_file():
         yield path
     for folder, subfolders, names in os.walk(path):
-        subfolders[:] = sorted(filter(is_source, subfolders))
-        files = (Path(folder, name) for name in sorted(filter(is_source, names)))
-        yield from filter(Path.is_file, files)
+        subfolders[:] = sorted(filter(is_source, subfolders))  # os.walk then enters only these
+        for name in sorted(filter(is_source, names)):
+            file = Path(folder, name)
+            if file.is_file():  # and not a broken link
+                yield file
 
 
 def sha256(file: Path) -> str:
@@ -47,13 +52,20 @@ def sha256(file: Path) -> str:
 
 def contents(path: Path, but: Collection[str] = ()) -> str:
     """A digest of a file, or of the files in a folder, which does not depend on where it is."""
-    return digest([(f.relative_to(path), sha256(f)) for f in under(path) if f.name not in but])
+    files = [file for file in under(path) if file.name not in but]
+    return digest([(file.relative_to(path), sha256(file)) for file in files])
 
 
 def listing(path: Path) -> str:
     """A digest of the names, sizes and times of those files."""
-    return digest([(f.relative_to(path), f.stat()[6], f.stat().st_mtime_ns) for f in under(path)])
+    entries = []
+    for file in under(path):
+        status = file.stat()
+        entries.append((file.relative_to(path), status.st_size, status.st_mtime_ns))
+    return digest(entries)
 
 
 def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+    """A digest of anything that JSON can hold. Other objects, such as paths, count as text."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()

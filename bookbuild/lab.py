@@ -1,10 +1,15 @@
 """Copies of the chapters for JupyterLab, which belong to the reader once they are edited."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
 
+from bookbuild.errors import BookError
 from bookbuild.files import sha256, write_atomically, write_json
 from bookbuild.run.spec import Spec, chapter_paths, find_source_root, pin_defaults
 from bookbuild.verify import published
@@ -15,26 +20,46 @@ def prepare(source_root: Path, specs: list[Spec], values: dict[str, dict[str, st
 
     ``values`` has the numbers to show until a chapter runs. The published ones fill its gaps.
     """
-    from bookbuild.render.download import plain_notebook
+    from bookbuild.render.download import plain_notebook  # slow, and other commands do without
 
     folder = source_root / "lab"
+    # The digest of each copy as we wrote it. One that differs now is the reader's.
     ledger = folder / ".written.json"
     written = json.loads(ledger.read_text()) if ledger.exists() else {}
+
     values = published.values(source_root) | values
-    everywhere = {f"{c}.ipynb::{n}": text for c in values for n, text in values[c].items()}
+    across_chapters = {}  # under the names by which one chapter quotes another
+    for chapter, texts in values.items():
+        for name, text in texts.items():
+            across_chapters[f"{chapter}.ipynb::{name}"] = text
+
     kept = []
     for spec in specs:
         path = folder / f"{spec.name}.ipynb"
         if path.exists() and sha256(path) != written.get(path.name):
             kept.append(path)
             continue
-        quoted = everywhere | values.get(spec.name, {})
+        quoted = across_chapters | values.get(spec.name, {})
         notebook = plain_notebook(spec.notebook, source_root, quoted)
         pin_defaults(notebook)
         write_atomically(path, (nbformat.writes(notebook) + "\n").encode())
         written[path.name] = sha256(path)
         write_json(ledger, written)
     return kept
+
+
+def serve(source_root: Path, chapter: str) -> None:
+    """Open a chapter's copy in JupyterLab, and wait until the reader shuts it down."""
+    command = [sys.executable, "-m", "jupyterlab", f"{chapter}.ipynb"]
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # as in a container
+    if is_root:
+        command.append("--allow-root")
+    own_kernel = {"JUPYTER_PATH": str(Path(sys.prefix, "share", "jupyter"))}
+    with subprocess.Popen(command, cwd=source_root / "lab", env=os.environ | own_kernel) as server:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # JupyterLab asks before it shuts down
+        signal.signal(signal.SIGTERM, lambda *_: server.terminate())
+    if server.returncode != 0:
+        raise BookError(f"JupyterLab stopped with status {server.returncode}.")
 
 
 if __name__ == "__main__":  # for a JupyterLab that something else starts, as Binder does

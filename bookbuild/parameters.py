@@ -2,11 +2,9 @@
 
 import ast
 import math
-import re
-import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import PurePath
 from typing import Any
 
@@ -14,41 +12,10 @@ from bookbuild.errors import ParameterError, unknown_name
 from bookbuild.record import Kind
 
 PROFILES = ["full", "quick"]
+
+# Every chapter has these two parameters.
 _STANDARD_LIMITS = {"seed": (0, 2**32 - 1), "profile": PROFILES}
 _TYPE_NAMES = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
-
-
-def parsed(source: str) -> ast.Module:
-    """A cell's code; empty if it is not Python, which running the cell will report."""
-    try:
-        return ast.parse(source)
-    except SyntaxError:
-        return ast.parse("")
-
-
-def assignments(source: str) -> dict[str, ast.expr]:
-    """The ``name = value`` lines of a cell, in order."""
-    found = {}
-    for statement in parsed(source).body:
-        match statement:
-            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                found[name] = value or ast.Name(name)
-    return found
-
-
-def literals(source: str) -> dict[str, Any]:
-    """The values of those lines that can be read without running them."""
-    found = {}
-    for name, value in assignments(source).items():
-        with suppress(ValueError):
-            found[name] = ast.literal_eval(value)
-    return found
-
-
-def digest(source: str) -> str:
-    """A short mark of a cell's code, apart from the list of marks that one cell carries."""
-    code = re.sub(r'cells="[0-9a-f ]*"|[ \t]+$', "", source, flags=re.MULTILINE).strip()
-    return f"{zlib.crc32(code.encode()):08x}"
 
 
 @dataclass(frozen=True)
@@ -59,19 +26,21 @@ class Settings:
     changed: list[str]
 
     @property
+    def is_quick(self) -> bool:
+        return self.values["profile"] == "quick"
+
+    @property
     def kind(self) -> Kind:
         return "custom" if self.changed else self.values["profile"]
 
     @property
     def label(self) -> str:
         """What sets this run apart from the published one; empty if nothing does."""
-        quick = self.values["profile"] == "quick"
         if not self.changed:
-            return "Quick run at small sizes" if quick else ""
-        names = [*self.changed, "profile"] if quick else self.changed
-        return "Changed run: " + ", ".join(
-            f"{name} = {_brief(self.values[name])}" for name in names
-        )
+            return "Quick run at small sizes" if self.is_quick else ""
+        names = [*self.changed, "profile"] if self.is_quick else self.changed
+        changes = [f"{name} = {_without_folders(self.values[name])}" for name in names]
+        return "Changed run: " + ", ".join(changes)
 
 
 @dataclass(frozen=True)
@@ -94,13 +63,16 @@ class Schema:
 
     def describe(self, name: str) -> str:
         """What the parameter accepts, in words."""
-        default, limit = self.defaults[name], self.limit(name)
+        default = self.defaults[name]
         item = default
         while isinstance(item, list | tuple) and item:
             item = item[0]
         text = _TYPE_NAMES.get(self._type(name, item), "any value")
+
+        limit = self.limit(name)
         if isinstance(limit, tuple):
-            text += f" from {limit[0]} to {limit[1]}"
+            low, high = limit
+            text += f" from {low} to {high}"
         elif limit is not None:
             text = "one of " + ", ".join(map(repr, limit))
         return f"a list, each item {text}" if isinstance(default, list | tuple) else text
@@ -110,8 +82,8 @@ class Schema:
         if name not in self.defaults:
             raise unknown_name(name, self.defaults, self.chapter)
         try:
-            return self._convert(name, value, self.defaults[name])
-        except (ValueError, OverflowError):
+            return self._convert(name, value, like=self.defaults[name])
+        except (ValueError, ArithmeticError):
             raise ParameterError(
                 f"{self.chapter}: {name} must be {self.describe(name)}; got {value!r}.\n"
                 f"Valid names: {', '.join(self.defaults)}"
@@ -120,49 +92,66 @@ class Schema:
     def settle(self, given: Mapping[str, Any]) -> Settings:
         """Check the reader's values, and fill in the rest from the chosen profile."""
         chosen = {name: self.convert(name, value) for name, value in given.items()}
-        base = dict(self.defaults)
-        base["profile"] = chosen.get("profile", base["profile"])
-        if base["profile"] == "quick":
-            base.update(self.quick)
-        base = {name: self.convert(name, value) for name, value in base.items()}
-        changed = [name for name in base if name in chosen and chosen[name] != base[name]]
-        return Settings(base | chosen, changed)
+        usual = self._of_profile(chosen.get("profile", self.defaults["profile"]))
+        values = usual | chosen
+        changed = [name for name in usual if values[name] != usual[name]]
+        return Settings(values, changed)
+
+    def _of_profile(self, profile: str) -> dict[str, Any]:
+        """The value of every parameter when the reader chooses a profile and nothing else."""
+        values = {**self.defaults, "profile": profile}
+        if profile == "quick":
+            values.update(self.quick)
+        return {name: self.convert(name, value) for name, value in values.items()}
 
     def _type(self, name: str, default: Any) -> type:
-        """An integer default stands for a real number if its range has fractional type."""
+        """The default's type, except that an integer with a range of floats stands for a float."""
         limit = self.limit(name)
-        if type(default) is int and isinstance(limit, tuple) and isinstance(limit[0], float):
+        has_real_range = isinstance(limit, tuple) and isinstance(limit[0], float)
+        if type(default) is int and has_real_range:
             return float
         return type(default)
 
-    def _convert(self, name: str, value: Any, default: Any) -> Any:
+    def _convert(self, name: str, value: Any, like: Any) -> Any:
+        """``value`` in the type of ``like``. A ValueError means that it does not fit."""
         if hasattr(value, "tolist"):  # a NumPy array or scalar, set in a live notebook
             value = value.tolist()
-        if isinstance(default, list | tuple):
+        if isinstance(like, list | tuple):
             items = _as_list(value)
-            if default and not items:
+            if like and not items:
                 raise ValueError
-            like = default[0] if default else None
-            if type(like) is int and any(type(item) is float for item in default):
-                like = float(like)
-            return type(default)(self._convert(name, item, like) for item in items)
-        value = _as_scalar(value, self._type(name, default))
-        limit = self.limit(name)
-        if value is None or limit is None:
-            return value
-        if isinstance(limit, tuple):
-            if not (isinstance(value, int | float) and limit[0] <= value <= limit[1]):
-                raise ValueError
-        elif value not in limit:
+            converted = [self._convert(name, item, _typical_item(like)) for item in items]
+            return type(like)(converted)
+        value = _as_scalar(value, self._type(name, like))
+        if not _is_within(value, self.limit(name)):
             raise ValueError
         return value
 
 
-def _brief(value: Any) -> Any:
+def _without_folders(value: Any) -> Any:
     """A figure that is passed on should not show the folders of the machine that made it."""
-    return (
-        PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else value
-    )
+    if isinstance(value, str) and PurePath(value).is_absolute():
+        return PurePath(value).name
+    return value
+
+
+def _typical_item(default: list[Any] | tuple[Any, ...]) -> Any:
+    """An item of the type that the list holds. One such as ``[1, 2.5]`` holds floats."""
+    if not default:
+        return None
+    first = default[0]
+    if type(first) is int and any(type(item) is float for item in default):
+        return float(first)
+    return first
+
+
+def _is_within(value: Any, limit: Any) -> bool:
+    if value is None or limit is None:
+        return True
+    if isinstance(limit, tuple):
+        low, high = limit
+        return isinstance(value, int | float) and low <= value <= high
+    return value in limit
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -170,25 +159,48 @@ def _as_list(value: Any) -> list[Any]:
     if isinstance(value, str):
         try:
             value = ast.literal_eval(value.strip())
-        except (SyntaxError, ValueError):
-            return [item.strip(" '\"") for item in value.strip("[]() ").split(",") if item.strip()]
+        except (SyntaxError, ValueError):  # words without quotes, as in "ball,gaussian"
+            words = value.strip("[]() ").split(",")
+            return [word.strip(" '\"") for word in words if word.strip()]
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def _as_scalar(value: Any, kind: type) -> Any:
     if kind is bool:
-        if str(value).lower() not in ("true", "false"):
-            raise ValueError
-        return str(value).lower() == "true"
+        return _as_bool(value)
     if kind is str:
-        if not (isinstance(value, str) or hasattr(value, "__fspath__")):
-            raise ValueError
-        return str(value)
-    if kind not in (int, float):
-        return value
+        return _as_text(value)
+    if kind is float:
+        return float(_as_number(value))
+    if kind is int:
+        return _as_integer(value)
+    return value
+
+
+def _as_bool(value: Any) -> bool:
+    word = str(value).lower()
+    if word not in ("true", "false"):
+        raise ValueError
+    return word == "true"
+
+
+def _as_text(value: Any) -> str:
+    if not isinstance(value, str | PurePath):
+        raise ValueError
+    return str(value)
+
+
+def _as_integer(value: Any) -> int:
+    number = _as_number(value)
+    if number != int(number):
+        raise ValueError
+    return int(number)
+
+
+def _as_number(value: Any) -> Decimal:
+    """A number within the range of a float, with all its digits: a float would round a long one."""
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         raise ValueError
-    number = float(value)
-    if not math.isfinite(number) or (kind is int and not number.is_integer()):
+    if not math.isfinite(float(value)):
         raise ValueError
-    return kind(number)
+    return Decimal(value)

@@ -9,9 +9,11 @@ from typing import Any
 
 PENDING = "…"  # stands for a value that no cell has set yet
 
+# A {glue:text} role. "indent" matches only if the role begins a line.
 QUOTE = re.compile(
     r"(?P<indent>^[ >]*)?\{glue:text\}`(?P<name>[^`]+)`(?P<stop>[.)]?)", re.MULTILINE
 )
+_MARKUP = "\\`*_[]<>$#|{}:&"  # the characters that mean something to Markdown or MyST
 
 values: dict[str, str] = {}  # those of the run in this kernel
 _displays: dict[str, Any] = {}  # for each paragraph, IPython's handle on its output
@@ -20,19 +22,18 @@ _displays: dict[str, Any] = {}  # for each paragraph, IPython's handle on its ou
 def with_values(text: str, lookup: Callable[[str], str]) -> str:
     """Replace each ``{glue:text}`` role by ``lookup(name)``."""
 
-    def replace(match: re.Match[str]) -> str:
-        value = lookup(match["name"]) + match["stop"]
-        if match["indent"] is None:
+    def replace(role: re.Match[str]) -> str:
+        value = lookup(role["name"]) + role["stop"]
+        if role["indent"] is None:
             return value
-        # At the start of a line, "1." would begin a list and ">" a quotation.
-        return match["indent"] + re.sub(r"^\d+(?=[.)]$)|^(?=[>+#-])", r"\g<0>\\", value)
+        return role["indent"] + _safe_to_begin_a_line(value)
 
     return QUOTE.sub(replace, text)
 
 
 def quoted(text: str) -> list[str]:
     """The names of the values that the text quotes."""
-    return [match["name"] for match in QUOTE.finditer(text)]
+    return [role["name"] for role in QUOTE.finditer(text)]
 
 
 def listed(numbers: Iterable[float], spec: str = ".3f", between: str = ", ") -> str:
@@ -42,7 +43,8 @@ def listed(numbers: Iterable[float], spec: str = ".3f", between: str = ", ") -> 
 
 def verbatim(text: str) -> str:
     """Text that Markdown will leave as it is."""
-    return "".join("\\" + c if c in "\\`*_[]<>$#|{}:&" else c for c in " ".join(text.split()))
+    line = " ".join(text.split())
+    return "".join("\\" + c if c in _MARKUP else c for c in line)
 
 
 def say(text: str) -> None:
@@ -55,13 +57,16 @@ def say(text: str) -> None:
 def start() -> None:
     """A run begins, so the last run's numbers must go."""
     values.clear()
-    _update(lambda names: True)
+    for text in _displays:
+        _show_anew(text)
 
 
 def note(name: str, value: str) -> None:
     """A cell has set a value."""
     values[name] = value
-    _update(lambda names: name in names)
+    for text in _displays:
+        if name in quoted(text):
+            _show_anew(text)
 
 
 def is_followed() -> bool:
@@ -69,10 +74,19 @@ def is_followed() -> bool:
     return bool(_displays)
 
 
-def _update(concerns: Callable[[list[str]], bool]) -> None:
-    for text, handle in _displays.items():
-        if handle is not None and concerns(quoted(text)):
-            handle.update(_filled(text), raw=True)
+def _safe_to_begin_a_line(value: str) -> str:
+    """At the start of a line, "1." would begin a list and ">" a quotation."""
+    if re.fullmatch(r"\d+[.)]", value):
+        return f"{value[:-1]}\\{value[-1]}"
+    if value.startswith((">", "+", "#", "-")):
+        return f"\\{value}"
+    return value
+
+
+def _show_anew(text: str) -> None:
+    handle = _displays[text]
+    if handle is not None:  # outside IPython there is none
+        handle.update(_filled(text), raw=True)
 
 
 def _filled(text: str) -> dict[str, str]:

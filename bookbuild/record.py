@@ -90,6 +90,11 @@ class Record:
         return self.folder / "notebook.ipynb"
 
     @property
+    def downloads(self) -> list[Figure | Table]:
+        """The figures and tables, each of which has its data in ``ID.csv``."""
+        return [*self.figures, *self.tables]
+
+    @property
     def short_commit(self) -> str:
         """Twelve digits of the commit, keeping any "-dirty"; empty outside a git checkout."""
         return re.sub(r"^([0-9a-f]{12})[0-9a-f]+", r"\1", self.commit or "")
@@ -100,9 +105,12 @@ class Record:
 
     def failed_claims(self) -> str:
         """The claims that the run does not support, in words."""
-        failed = (c for c in self.checks if not c.passed)
-        lines = "".join(f"\n  - {c.claim}" + (f": {c.detail}" if c.detail else "") for c in failed)
-        return f"{self.chapter}: this run does not support what the text claims:{lines}"
+        lines = [f"{self.chapter}: this run does not support what the text claims:"]
+        for check in self.checks:
+            if not check.passed:
+                detail = f": {check.detail}" if check.detail else ""
+                lines.append(f"  - {check.claim}{detail}")
+        return "\n".join(lines)
 
     def save(self) -> None:
         """Write ``record.json`` into the run's folder."""
@@ -116,7 +124,8 @@ class Record:
         fields = json.loads((folder / "record.json").read_text(encoding="utf-8"))
         if fields.pop("format", None) != FORMAT:
             raise ValueError(f"{folder / 'record.json'} is not a record of format {FORMAT}")
-        for name, item in (("figures", Figure), ("tables", Table), ("checks", Check)):
-            fields[name] = [item(**entry) for entry in fields[name]]
-        fields["quoted"] = {k: Quoted(**v) for k, v in fields.get("quoted", {}).items()}
+        fields["figures"] = [Figure(**entry) for entry in fields["figures"]]
+        fields["tables"] = [Table(**entry) for entry in fields["tables"]]
+        fields["checks"] = [Check(**entry) for entry in fields["checks"]]
+        fields["quoted"] = {name: Quoted(**entry) for name, entry in fields["quoted"].items()}
         return cls(**fields, folder=folder)

@@ -1,52 +1,61 @@
-"""A figure as a file of a given width, laid out anew so that its type stays legible."""
+"""A figure as a file of a given width, laid out anew so that its type stays legible.
+
+The figure is drawn at its own size, with its small type enlarged, and the file is then scaled.
+"""
 
 import copy
 import io
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 from matplotlib.legend import Legend
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from bookbuild.notebook import outputs
 
-SMALLEST = 7.0  # points, on the saved page
+SMALLEST = 7.0  # points: the smallest type on the saved page
 DPI = 300
-_STACKED = 4.5  # inches: the width at which a column of panels is drawn, before it is scaled
+
+_POINTS_PER_INCH = 72
+_OVERHANG = 0.15  # inches by which the page, with its margins, may be wider than the figure
+# Panels are stacked if the figure is wider than one panel, and would shrink below this fraction.
+_ONE_PANEL = 5  # inches
+_LEAST_SCALE = 0.7
+# A stack is drawn this wide, and each of its panels at this fraction of its former height.
+_STACK_WIDTH = 4.5  # inches
+_STACKED_HEIGHT = 0.9
+_WIDEST_LEGEND = 0.97  # as a fraction of the figure's width
 
 
-def render(figure: Figure, kind: str, width: float | None, label: str, adapted: str) -> bytes:
+def render(figure: Figure, kind: str, width: float | None, label: str, adapted_from: str) -> bytes:
     """The content of a PDF, SVG or PNG file, with the notice that `outputs.stamp` gives it."""
-    figure = copy.deepcopy(figure) if width is None else arranged(figure, width)
-    smallest = 0.0 if width is None else _smallest(figure, width)
-    outputs.stamp(figure, label, adapted, max(8.0, smallest))
-    box = outputs.lay_out(figure)
-    scale = 1.0 if width is None else width / box.width
-    options = {"pil_kwargs": {"dpi": (DPI, DPI)}} if kind == "png" else {}
-    content = outputs.image(figure, kind, box, DPI * scale if kind == "png" else DPI, **options)
-    if kind == "svg":
-        size = b'width="%.2fpt" height="%.2fpt"' % tuple(72 * scale * side for side in box.size)
-        return re.sub(rb'width="[\d.]+pt" height="[\d.]+pt"', size, content, count=1)
-    if kind == "pdf":
-        from pypdf import PdfWriter
-
-        writer, buffer = PdfWriter(clone_from=io.BytesIO(content)), io.BytesIO()
-        writer.pages[0].scale_by(scale)
-        writer.write(buffer)
-        return buffer.getvalue()
-    return content
+    if width is None:
+        figure = copy.deepcopy(figure)
+        notice_size = outputs.NOTICE_SIZE
+    else:
+        figure = arranged(figure, width)
+        notice_size = max(outputs.NOTICE_SIZE, _smallest_type(figure, width))
+    outputs.stamp(figure, label, adapted_from, notice_size)
+    page = outputs.lay_out(figure)
+    scale = 1.0 if width is None else width / page.width
+    write = {"png": _scaled_png, "svg": _scaled_svg, "pdf": _scaled_pdf}[kind]
+    return write(figure, page, scale)
 
 
 def arranged(figure: Figure, width: float) -> Figure:
     """A copy that can be scaled to ``width`` inches: in a narrow space its panels are stacked."""
     figure = copy.deepcopy(figure)
     figure.set_layout_engine("constrained")
-    narrow = width < 0.7 * figure.get_figwidth() and figure.get_figwidth() > 5
-    if narrow:
+    own_width = figure.get_figwidth()
+    if own_width > _ONE_PANEL and width < _LEAST_SCALE * own_width:
         _stack(figure)
-    smallest = _smallest(figure, width)
+
+    smallest = _smallest_type(figure, width)
     for text in figure.findobj(Text):
         text.set_fontsize(max(smallest, float(text.get_fontsize())))
     for legend in list(figure.legends):
@@ -54,35 +63,70 @@ def arranged(figure: Figure, width: float) -> Figure:
     return figure
 
 
-def _smallest(figure: Figure, width: float) -> float:
+def _scaled_png(figure: Figure, page: Bbox, scale: float) -> bytes:
+    """The pixels are scaled, and the file still states `DPI`."""
+    return outputs.image(figure, "png", page, DPI * scale, pil_kwargs={"dpi": (DPI, DPI)})
+
+
+def _scaled_svg(figure: Figure, page: Bbox, scale: float) -> bytes:
+    content = outputs.image(figure, "svg", page, DPI)
+    width = _POINTS_PER_INCH * scale * page.width
+    height = _POINTS_PER_INCH * scale * page.height
+    size = f'width="{width:.2f}pt" height="{height:.2f}pt"'.encode()
+    return re.sub(rb'width="[\d.]+pt" height="[\d.]+pt"', size, content, count=1)
+
+
+def _scaled_pdf(figure: Figure, page: Bbox, scale: float) -> bytes:
+    from pypdf import PdfWriter
+
+    content = outputs.image(figure, "pdf", page, DPI)
+    writer = PdfWriter(clone_from=io.BytesIO(content))
+    writer.pages[0].scale_by(scale)
+    buffer = io.BytesIO()
+    writer.write(buffer)
+    return buffer.getvalue()
+
+
+def _smallest_type(figure: Figure, width: float) -> float:
     """The size of type that scaling to ``width``, margins included, turns into `SMALLEST`."""
-    return SMALLEST * (figure.get_figwidth() + 0.15) / width
+    return SMALLEST * (figure.get_figwidth() + _OVERHANG) / width
 
 
 def _stack(figure: Figure) -> None:
     """Put the panels one under another, each with the labels that it shared with a neighbour."""
-    places = {ax: spec for ax in figure.axes if (spec := ax.get_subplotspec())}
-    order = list(dict.fromkeys(places.values()))  # twin axes have one place
-    if not any(place.colspan.start for place in order):
+    panels: dict[SubplotSpec, list[Axes]] = {}  # twin axes have one place
+    for ax in figure.axes:
+        place = ax.get_subplotspec()
+        if place is not None:
+            panels.setdefault(place, []).append(ax)
+    if all(place.colspan.start == 0 for place in panels):  # they are in one column already
         return
-    rows = max(place.rowspan.stop for place in order)
-    figure.set_size_inches(_STACKED, 0.9 * figure.get_figheight() / rows * len(order))
-    grid = figure.add_gridspec(len(order), 1)
-    for ax, place in places.items():
-        ax.set_subplotspec(grid[order.index(place)])
-        if list(places.values()).count(place) == 1:
-            _label(ax)
+
+    rows = max(place.rowspan.stop for place in panels)
+    panel_height = _STACKED_HEIGHT * figure.get_figheight() / rows
+    figure.set_size_inches(_STACK_WIDTH, panel_height * len(panels))
+    grid = figure.add_gridspec(len(panels), 1)
+    for row, axes in enumerate(panels.values()):
+        for ax in axes:
+            ax.set_subplotspec(grid[row])
+        if len(axes) == 1:
+            _restore_labels(axes[0])
 
 
-def _label(ax: Axes) -> None:
-    for axis, shared, side in (
-        ("x", ax.get_shared_x_axes(), "labelbottom"),
-        ("y", ax.get_shared_y_axes(), "labelleft"),
-    ):
-        if len(siblings := shared.get_siblings(ax)) > 1:
-            labels = [getattr(other, f"get_{axis}label")() for other in (ax, *siblings)]
-            ax.set(**{f"{axis}label": next(filter(None, labels), "")})
-            ax.tick_params(**{side: True})  # type: ignore[arg-type]
+def _restore_labels(ax: Axes) -> None:
+    """Of panels that share an axis, often only one labels it. In a stack each must."""
+    sharing_x = ax.get_shared_x_axes().get_siblings(ax)
+    if len(sharing_x) > 1:
+        ax.set_xlabel(_first_label(other.get_xlabel() for other in [ax, *sharing_x]))
+        ax.tick_params(labelbottom=True)
+    sharing_y = ax.get_shared_y_axes().get_siblings(ax)
+    if len(sharing_y) > 1:
+        ax.set_ylabel(_first_label(other.get_ylabel() for other in [ax, *sharing_y]))
+        ax.tick_params(labelleft=True)
+
+
+def _first_label(labels: Iterable[str]) -> str:
+    return next((label for label in labels if label), "")
 
 
 def _reflow(figure: Figure, legend: Legend) -> None:
@@ -90,7 +134,9 @@ def _reflow(figure: Figure, legend: Legend) -> None:
     labels = [text.get_text() for text in legend.texts]
     handles: dict[str, Any] = dict(zip(labels, legend.legend_handles, strict=True))
     for ax in figure.axes:  # a legend keeps only the lines of a series with error bars
-        handles |= {str(c.get_label()): c for c in ax.containers}
+        for series in ax.containers:
+            handles[str(series.get_label())] = series
+
     for ncols in range(len(labels), 0, -1):
         figure.legends.remove(legend)  # in a copy, legend.remove() would change the original
         legend = figure.legend(
@@ -103,5 +149,5 @@ def _reflow(figure: Figure, legend: Legend) -> None:
             handlelength=legend.handlelength,
             columnspacing=legend.columnspacing,
         )
-        if legend.get_window_extent().width < 0.97 * figure.bbox.width:
+        if legend.get_window_extent().width < _WIDEST_LEGEND * figure.bbox.width:
             break

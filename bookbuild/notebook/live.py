@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 
 STATIC = Path(__file__).parent / "static"
 PAGE_BUDGET = 1_050_000  # bytes of charts on a page: with the libraries, under 2 MB
-DIGITS = 8
+DIGITS = 8  # significant digits of a chart's numbers
 
 _NOTICE = (
     "/* Vega, Vega-Lite and Vega-Embed, with their dependencies, as vl-convert bundles them.\n"
     "   Copyright University of Washington Interactive Data Lab and contributors; BSD-3-Clause. */"
 )
+_LIBRARY_END = "\n})();\n"
+_CONTROLS = ("range", "radio", "select")  # the kinds of input that live.js can draw
 
 
 def specification(chart: "TopLevelMixin", what: str, stamp: str = "") -> str:
@@ -39,16 +41,8 @@ def specification(chart: "TopLevelMixin", what: str, stamp: str = "") -> str:
     if not controls:
         raise FigureError(f"{what}: a live chart needs a parameter that is bound to a control")
     for param in controls:
-        bind = param["bind"]
-        known = isinstance(bind, dict) and bind.get("input") in ("range", "radio", "select")
-        if not (known and bind.get("name") and "value" in param and "select" not in param):
-            raise FigureError(
-                f"{what}: {param['name']!r} must be an alt.param with a value, bound to a "
-                "binding_range, binding_radio or binding_select that has a name"
-            )
-        if "options" in bind and _short(param["value"]) not in _short(bind["options"]):
-            raise FigureError(f"{what}: the value of {param['name']!r} is not among its options")
-    return json.dumps(_short(spec), separators=(",", ":"), allow_nan=False)
+        _check_control(param, what)
+    return json.dumps(_rounded(spec), separators=(",", ":"), allow_nan=False)
 
 
 def markup(spec: str, label: str) -> str:
@@ -62,7 +56,8 @@ def markup(spec: str, label: str) -> str:
 
 def standalone(spec: str, label: str, png: bytes) -> str:
     """A chart with all that it needs, for a notebook. The picture stays if scripts cannot run."""
-    style, script = ((STATIC / f"live.{kind}").read_text("utf-8") for kind in ("css", "js"))
+    style = (STATIC / "live.css").read_text("utf-8")
+    script = (STATIC / "live.js").read_text("utf-8")
     picture = f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return (
         f'<style>{style}</style><div class="book-live">'
@@ -77,21 +72,35 @@ def library() -> str:
     import vl_convert
 
     bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
-    return f'{_NOTICE}\n(() => {{"use strict";\n{bundle}\n}})();\n'
+    return f'{_NOTICE}\n(() => {{"use strict";\n{bundle}{_LIBRARY_END}'
 
 
 def library_file(folder: Path) -> Path:
     """`library` as a file in ``folder``, which keeps it for the next build."""
     path = folder / f"vega-{metadata.version('vl-convert-python')}.js"
-    if not (path.exists() and path.read_bytes().endswith(b"\n})();\n")):
+    is_whole = path.exists() and path.read_bytes().endswith(_LIBRARY_END.encode())
+    if not is_whole:
         write_atomically(path, library().encode())
     return path
 
 
-def _short(item: Any) -> Any:
+def _check_control(param: dict[str, Any], what: str) -> None:
+    bind = param["bind"]
+    is_named_input = isinstance(bind, dict) and bind.get("input") in _CONTROLS and bind.get("name")
+    is_plain_value = "value" in param and "select" not in param
+    if not (is_named_input and is_plain_value):
+        raise FigureError(
+            f"{what}: {param['name']!r} must be an alt.param with a value, bound to a "
+            "binding_range, binding_radio or binding_select that has a name"
+        )
+    if "options" in bind and _rounded(param["value"]) not in _rounded(bind["options"]):
+        raise FigureError(f"{what}: the value of {param['name']!r} is not among its options")
+
+
+def _rounded(item: Any) -> Any:
     """Rounded alike everywhere, a control's options still equal the values in the data."""
     if isinstance(item, dict):
-        return {key: _short(value) for key, value in item.items()}
+        return {key: _rounded(value) for key, value in item.items()}
     if isinstance(item, list | tuple):
-        return [_short(value) for value in item]
+        return [_rounded(value) for value in item]
     return float(f"{item:.{DIGITS}g}") if isinstance(item, float) else item

@@ -1,25 +1,31 @@
-"""Turn a chapter's figures and tables into files and notebook outputs."""
+"""A Matplotlib figure as the content of a file, and the notices that may be written on it."""
 
 import io
-import numbers
-import re
 import textwrap
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
-from pandas import DataFrame
 
-from bookbuild.text import drawable, lend_fonts, literal, spans
+from bookbuild.text import drawable, lend_fonts
 
 PNG_DPI = 200
 STAMP = "NOT THE PUBLISHED FIGURE."
 ADAPTED = "Adapted from {}: not the published figure."
+NOTICE_SIZE = 8.0  # points
+
+_NOTICE = "notice"  # the gid of a notice's text
+_STAMP_RED = "#a50f15"
+_STAMP_BOX = {"facecolor": "#fff3cd", "edgecolor": _STAMP_RED, "linewidth": 0.8, "pad": 2}
+# How many characters of a stamp fit in an inch, times the size of the type in points.
+_CHARACTERS_PER_INCH = 104
+# The line under an adapted figure has no capitals and no box, so more of it fits.
+_ADAPTED_LINE_FACTOR = 1.4
+_MARGIN = 0.05  # inches, around all that is drawn
 
 _SETTINGS: Any = {
-    "pdf.fonttype": 42,
+    "pdf.fonttype": 42,  # TrueType, since journals refuse Type 3 fonts
     "svg.fonttype": "path",
     "svg.hashsalt": "bookbuild",
     "savefig.facecolor": "white",
@@ -31,20 +37,23 @@ _SETTINGS: Any = {
 _METADATA = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
-def stamp(figure: Figure, label: str, adapted: str = "", size: float = 8) -> None:
+def stamp(figure: Figure, label: str, adapted_from: str = "", size: float = NOTICE_SIZE) -> None:
     """Write on the figure, in place of any earlier notice, that it is not the published one.
 
-    ``label`` says which parameters differ. ``adapted`` is its id, if other code may have drawn it.
+    Args:
+        figure: The figure, which is changed.
+        label: Which parameters differ. If it is empty there is no stamp.
+        adapted_from: The figure's id, if other code than the book's may have drawn it.
+        size: Of the type, in points.
     """
-    figure.texts[:] = [text for text in figure.texts if text.get_gid() != "notice"]
-    width = int(104 * figure.get_figwidth() / size)
-    style: dict[str, Any] = {"ha": "center", "size": size, "gid": "notice", "parse_math": False}
+    figure.texts[:] = [text for text in figure.texts if text.get_gid() != _NOTICE]
+    line_length = int(_CHARACTERS_PER_INCH * figure.get_figwidth() / size)
+    style: dict[str, Any] = {"ha": "center", "size": size, "gid": _NOTICE, "parse_math": False}
     if label:
-        box = {"facecolor": "#fff3cd", "edgecolor": "#a50f15", "linewidth": 0.8, "pad": 2}
-        words = textwrap.fill(f"{STAMP} {drawable(label)}", width, max_lines=4)
-        figure.text(0.5, 1.02, words, va="bottom", color="#a50f15", bbox=box, **style)
-    if adapted:
-        words = textwrap.fill(ADAPTED.format(adapted), int(1.4 * width))
+        words = textwrap.fill(f"{STAMP} {drawable(label)}", line_length, max_lines=4)
+        figure.text(0.5, 1.02, words, va="bottom", color=_STAMP_RED, bbox=_STAMP_BOX, **style)
+    if adapted_from:
+        words = textwrap.fill(ADAPTED.format(adapted_from), int(_ADAPTED_LINE_FACTOR * line_length))
         figure.text(0.5, -0.01, words, va="top", color="0.3", **style)
 
 
@@ -58,67 +67,13 @@ def lay_out(figure: Figure) -> Bbox:
         for legend in figure.legends:
             if legend.get_bbox_to_anchor() is figure.bbox:  # it would follow the cropped edge
                 legend.set_bbox_to_anchor((0, 0, 1, 1), transform=figure.transFigure)
-        return figure.get_tightbbox().padded(0.05)
+        return figure.get_tightbbox().padded(_MARGIN)
 
 
 def image(figure: Figure, kind: str, page: Bbox, dpi: float = PNG_DPI, **options: Any) -> bytes:
     """The figure as a PDF, SVG or PNG file, which carries its own fonts."""
     buffer = io.BytesIO()
+    metadata = _METADATA.get(kind)
     with matplotlib.rc_context(_SETTINGS):
-        options |= {"metadata": _METADATA.get(kind), "bbox_inches": page}
-        figure.savefig(buffer, format=kind, dpi=dpi, **options)
+        figure.savefig(buffer, format=kind, dpi=dpi, bbox_inches=page, metadata=metadata, **options)
     return buffer.getvalue()
-
-
-def write_csv(frame: DataFrame, path: Path) -> None:
-    """Write the frame with every digit of its numbers."""
-    with_index(frame).to_csv(path, index=False, lineterminator="\n", encoding="utf-8")
-
-
-def markdown_table(frame: DataFrame) -> str:
-    """The frame as a Markdown table, with numeric columns aligned right."""
-    rows = [
-        [_cell(name) for name in frame.columns],
-        ["---:" if dtype.kind in "iuf" else ":---" for dtype in frame.dtypes],
-        *([_cell(item) for item in row] for row in frame.itertuples(index=False)),
-    ]
-    return "\n".join("| " + " | ".join(row) + " |" for row in rows)
-
-
-def with_index(frame: DataFrame) -> DataFrame:
-    """A named index is data; an unnamed one is only row numbers."""
-    return frame.reset_index() if any(frame.index.names) else frame
-
-
-def _cell(item: Any) -> str:
-    if item is None:
-        return "–"
-    if type(item).__name__ in ("bool", "bool_"):
-        return "yes" if item else "no"
-    if isinstance(item, numbers.Real) and not isinstance(item, numbers.Integral):
-        return _number(float(item))
-    # A bar would end the cell, so maths spells it out and text escapes it.
-    parts = []
-    for kind, part in spans(" ".join(str(item).split())):
-        if kind == "math":
-            spelt = part.replace(r"\|", r"\Vert ").replace("|", r"\vert ")
-            parts.append(f"${spelt}$".replace(" $", "{}$"))
-        elif kind == "code":
-            parts.append(literal(part).replace("|", r"\|"))
-        else:
-            parts.append(re.sub(r"\\?\|", r"\\|", part))
-    return "".join(parts)
-
-
-def _number(x: float) -> str:
-    """Three significant digits."""
-    if x != x:
-        return "–"
-    if abs(x) == float("inf"):
-        return r"$\infty$" if x > 0 else r"$-\infty$"
-    rounded = float(f"{x:.3g}")
-    if x == 0 or 1e-3 <= abs(rounded) < 1e6:
-        exact = rounded == x or abs(rounded) >= 100
-        return (f"{rounded + 0.0:g}" if exact else f"{x:#.3g}").replace("-", "−")
-    mantissa, exponent = f"{x:.2e}".split("e")
-    return rf"${mantissa} \times 10^{{{int(exponent)}}}$"

@@ -15,7 +15,7 @@ from sphinx.environment import BuildEnvironment
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util.nodes import make_refnode, traverse_parent
 
-from bookbuild.parameters import parsed
+from bookbuild.cells import parsed
 from bookbuild.render.tree import may_link, page_of
 
 _NAME = r'<span class="n">\w+</span>'

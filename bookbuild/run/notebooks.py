@@ -11,17 +11,20 @@ from bookbuild.prose import verbatim
 from bookbuild.record import Record
 from bookbuild.run.spec import Spec, code_cells, tagged, title
 
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # as IPython puts in a traceback
+
 
 def failure(executed: NotebookNode) -> str | None:
     """The cell that raised and its error, in words; None if no cell did."""
     for number, cell in enumerate(code_cells(executed), 1):
         for output in cell.outputs:
             if output.output_type == "error":
-                trace = re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(output.traceback)).strip("-\n ")
-                return (
-                    f"code cell {number} (id {cell.get('id')}) raised "
-                    f"{output.ename}: {output.evalue}\n\n{trace}"
-                )
+                where = f"code cell {number} (id {cell.get('id')})"
+                error = f"{output.ename}: {output.evalue}"
+                trace = _COLOUR_CODE.sub("", "\n".join(output.traceback)).strip("-\n ")
+                if trace == error:  # one of our own errors, which have no traceback
+                    return f"{where} raised {error}"
+                return f"{where} raised {error}\n\n{trace}"
     return None
 
 
@@ -29,9 +32,11 @@ def take_stderr(executed: NotebookNode) -> str:
     """Remove what the cells wrote to stderr, which tends to hold local paths, and return it."""
     texts = []
     for number, cell in enumerate(code_cells(executed), 1):
-        if text := "".join(o.text for o in cell.outputs if o.get("name") == "stderr").strip():
+        errors = [output for output in cell.outputs if output.get("name") == "stderr"]
+        cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+        text = "".join(output.text for output in errors).strip()
+        if text:
             texts.append(f"code cell {number}: {text}")
-        cell.outputs = [o for o in cell.outputs if o.get("name") != "stderr"]
     return "\n".join(texts)
 
 
@@ -44,15 +49,30 @@ def stage(spec: Spec, executed: NotebookNode, record: Record) -> None:
     notebook = copy.deepcopy(spec.notebook)
     notebook.metadata["language_info"] = executed.metadata.get("language_info", {"name": "python"})
     if record.status == "skipped":
-        box = f"This chapter did not run\n:class: warning\n{verbatim(record.reason)}"
-        text = f"# {title(notebook)}\n\n:::{{admonition}} {box}\n:::"
-        notebook.cells = [nbformat.v4.new_markdown_cell(text, id="did-not-run")]
+        notebook.cells = [_did_not_run(title(notebook), record.reason)]
     else:
-        cells = code_cells(notebook)
-        for cell, ran in zip(cells, code_cells(executed), strict=True):
-            cell.outputs, cell.execution_count = ran.outputs, ran.execution_count
-        for injected in tagged(executed, "injected-parameters"):
-            injected.update(id="injected-parameters", metadata={"tags": ["injected-parameters"]})
-            after = notebook.cells.index(tagged(notebook, "parameters")[0]) + 1
-            notebook.cells.insert(after, injected)
+        _copy_outputs(executed, notebook)
     write_atomically(record.notebook, (nbformat.writes(notebook) + "\n").encode())
+
+
+def _did_not_run(heading: str, reason: str) -> NotebookNode:
+    lines = [
+        f"# {heading}",
+        "",
+        ":::{admonition} This chapter did not run",
+        ":class: warning",
+        verbatim(reason),
+        ":::",
+    ]
+    return nbformat.v4.new_markdown_cell("\n".join(lines), id="did-not-run")
+
+
+def _copy_outputs(executed: NotebookNode, notebook: NotebookNode) -> None:
+    """Give the notebook the run's outputs, and the cell in which papermill set any parameters."""
+    for cell, ran in zip(code_cells(notebook), code_cells(executed), strict=True):
+        cell.outputs = ran.outputs
+        cell.execution_count = ran.execution_count
+    for injected in tagged(executed, "injected-parameters"):
+        injected.update(id="injected-parameters", metadata={"tags": ["injected-parameters"]})
+        parameters = tagged(notebook, "parameters")[0]
+        notebook.cells.insert(notebook.cells.index(parameters) + 1, injected)

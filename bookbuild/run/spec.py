@@ -1,7 +1,6 @@
 """Read the book's chapters and their parameters, without running anything."""
 
 import ast
-import difflib
 import io
 import pprint
 import re
@@ -14,8 +13,9 @@ from typing import Any, Self
 import nbformat
 from nbformat import NotebookNode
 
-from bookbuild.errors import BookError
-from bookbuild.parameters import Schema, assignments, digest, literals, parsed
+from bookbuild.cells import assignments, fingerprint, literals, parsed
+from bookbuild.errors import BookError, did_you_mean
+from bookbuild.parameters import Schema
 
 
 @dataclass(frozen=True)
@@ -34,32 +34,35 @@ class Spec:
             notebook = nbformat.read(path, as_version=4)
             source = _parameters_source(notebook)
             _, call = _chapter_call(notebook)
-            options = {k.arg: ast.literal_eval(k.value) for k in call.keywords}
+            options = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
             if not call.args or ast.literal_eval(call.args[0]) != path.stem:
                 raise ValueError(f"the first argument of Chapter(...) must be {path.stem!r}")
         except (ValueError, SyntaxError, nbformat.ValidationError) as error:
             raise BookError(f"chapters/{path.name}: {error}") from None
-        defaults = literals(source)
-        schema = Schema(path.stem, defaults, options.get("limits", {}), options.get("quick", {}))
+        limits = options.get("limits", {})
+        quick = options.get("quick", {})
+        schema = Schema(path.stem, literals(source), limits, quick)
         return cls(path.stem, notebook, schema, _comments(source))
 
     def usage(self) -> str:
         """The chapter's parameters, as a listing for the terminal."""
         lines = [self.name]
         for name, default in self.schema.defaults.items():
-            quick = f"  (quick: {self.schema.quick[name]!r})" if name in self.schema.quick else ""
-            about = f"{self.help[name].rstrip('.')}; " if self.help.get(name) else ""
-            lines += [
-                f"  {name} = {default!r}{quick}",
-                f"      {about}{self.schema.describe(name)}",
-            ]
+            setting = f"  {name} = {default!r}"
+            if name in self.schema.quick:
+                setting += f"  (quick: {self.schema.quick[name]!r})"
+            about = self.schema.describe(name)
+            if self.help.get(name):
+                about = f"{self.help[name].rstrip('.')}; {about}"
+            lines += [setting, f"      {about}"]
         return "\n".join(lines)
 
 
 def find_source_root() -> Path:
     """The book that contains the current folder, or else the one this package was loaded from."""
     here = Path.cwd()
-    for folder in (here, *here.parents, Path(__file__).resolve().parents[2]):
+    checkout = Path(__file__).resolve().parents[2]
+    for folder in (here, *here.parents, checkout):
         if (folder / "_toc.yml").is_file() and (folder / "chapters").is_dir():
             return folder
     raise BookError("There is no book here: run this in the folder with _toc.yml and chapters/.")
@@ -73,11 +76,10 @@ def chapter_paths(source_root: Path, wanted: Sequence[str] = ()) -> list[Path]:
     chosen = set()
     for text in wanted:
         name = Path(text).name.removesuffix(".ipynb")
-        found = [p for p in paths if name in (p.stem, p.stem[3:]) or name.zfill(2) == p.stem[:2]]
+        found = [path for path in paths if _is_called(path, name)]
         if not found:
-            names = [p.stem for p in paths]
-            close = difflib.get_close_matches(name, names, n=1)
-            hint = f" Did you mean {close[0]!r}?" if close else ""
+            names = [path.stem for path in paths]
+            hint = did_you_mean(name, names)
             raise BookError(f"There is no chapter {text!r}.{hint}\nChapters: {', '.join(names)}")
         chosen.update(found)
     return sorted(chosen) or paths
@@ -86,8 +88,11 @@ def chapter_paths(source_root: Path, wanted: Sequence[str] = ()) -> list[Path]:
 def title(notebook: NotebookNode) -> str:
     """The text of the first heading."""
     for cell in notebook.cells:
-        if cell.cell_type == "markdown" and (found := re.search(r"^# (.+)", cell.source, re.M)):
-            return found[1].strip()
+        if cell.cell_type != "markdown":
+            continue
+        heading = re.search(r"^# (.+)", cell.source, re.MULTILINE)
+        if heading:
+            return heading[1].strip()
     return "Untitled"
 
 
@@ -111,43 +116,71 @@ def pin_defaults(notebook: NotebookNode) -> None:
     if any(keyword.arg == "published" for keyword in call.keywords):
         return
     defaults = literals(_parameters_source(notebook))
-    text = pprint.pformat(defaults, width=80, compact=True, sort_dicts=False)
-    addition = (
-        ",\n    # Leave these alone: a figure made with other values or code says so.\n"
-        "    published=" + text.replace("\n", "\n" + " " * 14) + ',\n    cells=""'
-    )
-    last = [*call.args, *call.keywords][-1]
-    written = ast.get_source_segment(cell.source, last)
-    cell.source = _replaced(cell.source, last, f"{written}{addition}")
-    code = [c for c in code_cells(notebook) if "parameters" not in tags(c)]
-    marks = " ".join(digest(c.source) for c in code if "import say\n" not in c.source)
-    cell.source = cell.source.replace('cells=""', f'cells="{marks}"')
+    keyword = "    published="
+    printed = pprint.pformat(defaults, width=80, compact=True, sort_dicts=False)
+    last_argument = [*call.args, *call.keywords][-1]
+    lines = [
+        f"{ast.get_source_segment(cell.source, last_argument)},",
+        "    # Leave these alone: a figure made with other values or code says so.",
+        keyword + printed.replace("\n", "\n" + " " * len(keyword)) + ",",
+        '    cells=""',
+    ]
+    cell.source = _replaced(cell.source, last_argument, "\n".join(lines))
+
+    # The fingerprints come last, since this cell's own must cover the lines just added.
+    fingerprints = []
+    for each in code_cells(notebook):
+        is_prose = "import say\n" in each.source
+        if not is_prose and "parameters" not in tags(each):
+            fingerprints.append(fingerprint(each.source))
+    cell.source = cell.source.replace('cells=""', f'cells="{" ".join(fingerprints)}"')
 
 
 def with_parameters(source: str, values: Mapping[str, Any]) -> str:
     """A parameters cell with other values in it, and its comments where they were."""
+    # From the bottom up, so that a replacement does not move the lines that are still to come.
     for name, node in reversed(assignments(source).items()):
         old = ast.literal_eval(node)
-        new = tuple(values.get(name, old)) if isinstance(old, tuple) else values.get(name, old)
+        new = values.get(name, old)
+        if isinstance(old, tuple):  # a stored record has turned it into a list
+            new = tuple(new)
         if new != old:
-            simple = isinstance(new, str) and not re.search("[\"']", new)
-            source = _replaced(source, node, f'"{repr(new)[1:-1]}"' if simple else repr(new))
+            source = _replaced(source, node, _as_code(new))
     return source
 
 
+def _as_code(value: Any) -> str:
+    """The value as Python, with the double quotes that the chapters use where that is simple."""
+    code = repr(value)
+    if isinstance(value, str) and '"' not in value and "'" not in value:
+        return code.replace("'", '"')
+    return code
+
+
 def _replaced(source: str, node: Any, text: str) -> str:
+    """The source with ``text`` in the place of one node of its syntax tree."""
     lines = source.encode().splitlines(keepends=True)  # the parser's columns count bytes
-    first, last = node.lineno - 1, node.end_lineno - 1
-    before, after = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
-    return b"".join([*lines[:first], before, text.encode(), after, *lines[last + 1 :]]).decode()
+    first = node.lineno - 1
+    last = node.end_lineno - 1
+    before = [*lines[:first], lines[first][: node.col_offset]]
+    after = [lines[last][node.end_col_offset :], *lines[last + 1 :]]
+    return b"".join([*before, text.encode(), *after]).decode()
+
+
+def _is_called(path: Path, name: str) -> bool:
+    """Whether the chapter answers to a name such as "04-holder", "holder" or "4"."""
+    number, _, words = path.stem.partition("-")
+    return name in (path.stem, words) or name.zfill(2) == number
 
 
 def _parameters_source(notebook: NotebookNode) -> str:
-    for cell in tagged(notebook, "parameters"):
-        if len(literals(cell.source)) != len(ast.parse(cell.source).body):
-            raise ValueError("the parameters cell may hold only lines like name = literal")
-        return cell.source
-    raise ValueError("no cell is tagged 'parameters'")
+    cells = tagged(notebook, "parameters")
+    if not cells:
+        raise ValueError("no cell is tagged 'parameters'")
+    source = cells[0].source
+    if len(literals(source)) != len(ast.parse(source).body):
+        raise ValueError("the parameters cell may hold only lines like name = literal")
+    return source
 
 
 def _chapter_call(notebook: NotebookNode) -> tuple[NotebookNode, ast.Call]:
@@ -159,10 +192,14 @@ def _chapter_call(notebook: NotebookNode) -> tuple[NotebookNode, ast.Call]:
 
 
 def _comments(source: str) -> dict[str, str]:
-    tokens = tokenize.generate_tokens(io.StringIO(source).readline)
-    by_line = {t.start[0]: t.string.lstrip("# ") for t in tokens if t.type == tokenize.COMMENT}
+    """For each parameter, the comments on the lines of its value."""
+    by_line = {}
+    for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        if token.type == tokenize.COMMENT:
+            line, _ = token.start
+            by_line[line] = token.string.lstrip("# ")
     found = {}
     for name, value in assignments(source).items():
-        span = range(value.lineno, (value.end_lineno or 0) + 1)
-        found[name] = " ".join(by_line[line] for line in span if line in by_line)
+        lines = range(value.lineno, (value.end_lineno or value.lineno) + 1)
+        found[name] = " ".join(by_line[line] for line in lines if line in by_line)
     return found

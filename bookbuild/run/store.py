@@ -13,8 +13,10 @@ from bookbuild.errors import BookError
 from bookbuild.files import contents, write_atomically
 from bookbuild.record import Record
 
-_MARKER = ".bookbuild"
-_REWRITTEN = ("record.json", "notebook.ipynb")  # by later builds, so not part of a run's checksum
+_MARKER = ".bookbuild"  # the file that shows a folder to be ours
+# Later builds rewrite these files of a run, so they are not part of its checksum.
+_REWRITTEN = ("record.json", "notebook.ipynb")
+# All that a build may replace or delete in its folder.
 _OWNED = ("html", "executed", "runs", "failed", "quick", "custom", "verify", "book.pdf", ".work")
 
 
@@ -23,7 +25,8 @@ def claim(build_dir: Path) -> None:
     if build_dir.exists() and not build_dir.is_dir():
         raise BookError(f"The build folder {build_dir} is a file.")
     taken = [name for name in _OWNED if (build_dir / name).exists()]
-    if taken and build_dir.name != "_build" and not (build_dir / _MARKER).exists():
+    is_ours = build_dir.name == "_build" or (build_dir / _MARKER).exists()
+    if taken and not is_ours:
         raise BookError(
             f"A build would replace {build_dir / taken[0]}, which it did not make. "
             "Choose another --build-dir."
@@ -38,6 +41,8 @@ class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.html = root / "html"
+        self.pdf = root / "book.pdf"
+        self._work = root / ".work"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -49,35 +54,37 @@ class Store:
             print("Another build is using this folder; waiting for it to finish.")
             lock.acquire()
         try:
-            patterns = ("html.previous", "runs/*.previous", "failed/*.previous")
-            for aside in [path for pattern in patterns for path in self.root.glob(pattern)]:
-                _settle(aside)
-            shutil.rmtree(self.root / ".work", ignore_errors=True)
+            for pattern in ("html.previous", "runs/*.previous", "failed/*.previous"):
+                for aside in list(self.root.glob(pattern)):
+                    _settle(aside)
+            shutil.rmtree(self._work, ignore_errors=True)
             yield
         finally:
-            shutil.rmtree(self.root / ".work", ignore_errors=True)
+            shutil.rmtree(self._work, ignore_errors=True)
             lock.release()
 
     def scratch(self) -> Path:
         """A new folder on the same disk, which lasts as long as the lock."""
-        (self.root / ".work").mkdir(exist_ok=True)
-        return Path(tempfile.mkdtemp(dir=self.root / ".work"))
+        self._work.mkdir(exist_ok=True)
+        return Path(tempfile.mkdtemp(dir=self._work))
 
     def load(self, chapter: str) -> Record | None:
         """The chapter's last result, if all its files are still as they were written."""
         folder = self.root / "runs" / chapter
         try:
             record = Record.load(folder)
-            json.loads(record.notebook.read_bytes())
-            intact = record.checksum in (contents(folder, but=_REWRITTEN), "")  # 0.2.0 has none
+            json.loads(record.notebook.read_bytes())  # raises if the notebook is cut short
+            checksum = contents(folder, but=_REWRITTEN)
         except (OSError, ValueError, TypeError, KeyError):
             return None
-        return record if intact else None
+        return record if checksum == record.checksum else None
 
     def current(self, chapter: str, key: str) -> Record | None:
         """The same, if the chapter ran, and on the inputs that have this key."""
         record = self.load(chapter)
-        return record if record and record.status != "skipped" and record.key == key else None
+        if record is None or record.status == "skipped" or record.key != key:
+            return None
+        return record
 
     def keep(self, record: Record) -> None:
         """Make a finished run the chapter's result."""
@@ -118,12 +125,14 @@ def swap(new: Path, target: Path) -> None:
 
 def _settle(aside: Path) -> None:
     """Delete a folder that `swap` moved aside, unless nothing has taken its place."""
-    if aside.with_suffix("").exists():
+    original = aside.with_suffix("")
+    if original.exists():
         shutil.rmtree(aside, ignore_errors=True)
     elif aside.exists():
-        aside.rename(aside.with_suffix(""))
+        aside.rename(original)
 
 
 def shown(path: Path) -> Path:
     """The path as the reader would type it."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    here = Path.cwd()
+    return path.relative_to(here) if path.is_relative_to(here) else path

@@ -1,12 +1,16 @@
 """The process that runs one notebook with papermill: ``python -m bookbuild.run.worker FOLDER``.
 
-It reads ``input.ipynb`` and ``parameters.json`` in FOLDER, and the run's files go to
-``FOLDER/run``. When its standard input closes, as it does however the build ends, it stops its
-kernel and everything that the kernel started.
+It talks to the build through files in FOLDER:
+
+- ``input.ipynb`` and ``parameters.json`` say what to run.
+- ``cell`` has the number of the running cell, and ``replicates`` that cell's progress bars.
+- ``run/`` receives the executed notebook, the figures and the record.
+
+When its standard input closes, as it does however the build ends, it stops its kernel and
+everything that the kernel started.
 """
 
 import contextlib
-import itertools
 import json
 import os
 import shutil
@@ -40,68 +44,92 @@ _ONE_THREAD = (
 # Seconds to wait for the kernel to start, or for the output of a cell that has finished. A busy
 # machine can exceed papermill's 60 and 4. A kernel that has died is noticed at once regardless.
 _PATIENCE = 300
+# Bytes in the name of the folder for the kernel's sockets, whose whole path may have about 104.
+_LONGEST_SOCKET_FOLDER = 90
+_GRACE = 2  # seconds that a process has to end, before it is killed
 
 
-def main(folder: Path) -> None:
-    """Run the notebook. A failing cell is left in the notebook for the build to report."""
-    private = Path(tempfile.mkdtemp(prefix="book"))
-    kernels: list[psutil.Process] = []
-    numbers = itertools.count(1)
+class Worker:
+    """Runs the notebook in ``folder``, and leaves no process behind."""
 
-    def clean_up() -> None:
-        _stop(kernels)
-        shutil.rmtree(private, ignore_errors=True)
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._private = Path(tempfile.mkdtemp(prefix="book"))  # for IPython's files and sockets
+        self._kernels: list[psutil.Process] = []
+        self._cells_started = 0
 
-    def follow_the_build() -> None:
-        os.read(0, 1)
-        clean_up()
+    def run(self) -> None:
+        """Run the notebook. A failing cell is left in the notebook for the build to report."""
+        threading.Thread(target=self._end_with_the_build, daemon=True).start()
+        self._prepare_environment()
+        notebook = nbformat.read(self._folder / "input.ipynb", as_version=4)
+        parameters = json.loads((self._folder / "parameters.json").read_text(encoding="utf-8"))
+        # papermill treats this path as a format string.
+        output = str(self._folder / "run" / "notebook.ipynb").replace("{", "{{").replace("}", "}}")
+        try:
+            papermill.execute_notebook(
+                notebook,
+                output,
+                parameters=parameters,
+                kernel_name="python3",
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                start_timeout=_PATIENCE,
+                iopub_timeout=_PATIENCE,
+                record_timing=False,
+                config=self._kernel_config(),
+                on_cell_execute=self._note_cell,
+            )
+        except papermill.PapermillExecutionError:
+            pass
+        finally:
+            self._clean_up()
+
+    def _prepare_environment(self) -> None:
+        """Make the kernel, which inherits our environment, behave alike on every machine."""
+        startup = self._private / "profile_default" / "startup"
+        startup.mkdir(parents=True)
+        (startup / "book.py").write_text("import bookbuild.startup")
+
+        os.environ.pop("MPLBACKEND", None)
+        os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
+        os.environ.update(
+            {
+                OUTPUT_VARIABLE: str(self._folder / "run"),
+                "MFCORE_PROGRESS": str(self._folder / "replicates"),
+                "JUPYTER_PATH": str(Path(sys.prefix, "share", "jupyter")),  # this Python's kernel
+                "IPYTHONDIR": str(self._private),  # without the reader's start-up files
+                "MATPLOTLIBRC": os.devnull,  # and without their style
+                "JAX_PLATFORMS": "cpu",
+                "PYTHONHASHSEED": "0",
+            }
+        )
+
+    def _kernel_config(self) -> Config:
+        config = Config({"KernelManager": {"connection_file": str(self._private / "kernel.json")}})
+        is_short = len(os.fsencode(self._private)) < _LONGEST_SOCKET_FOLDER
+        if sys.platform != "win32" and is_short:
+            # Kernels that start together can pick the same TCP port; socket files cannot collide.
+            config.KernelManager.update(transport="ipc", ip=str(self._private / "k"))
+        return config
+
+    def _note_cell(self, cell: nbformat.NotebookNode, **_: Any) -> None:
+        """papermill calls this before each code cell."""
+        if not self._kernels:
+            self._kernels = psutil.Process().children()
+        (self._folder / "replicates").write_text("")
+        if "injected-parameters" not in cell.metadata.get("tags", []):
+            self._cells_started += 1
+            (self._folder / "cell").write_text(str(self._cells_started))
+
+    def _end_with_the_build(self) -> None:
+        os.read(0, 1)  # returns when standard input closes
+        self._clean_up()
         os._exit(1)
 
-    def note_cell(cell: nbformat.NotebookNode, **_: Any) -> None:
-        kernels[:] = kernels or psutil.Process().children()
-        (folder / "replicates").write_text("")
-        if "injected-parameters" not in cell.metadata.get("tags", []):
-            (folder / "cell").write_text(str(next(numbers)))
-
-    threading.Thread(target=follow_the_build, daemon=True).start()
-    (startup := private / "profile_default" / "startup").mkdir(parents=True)
-    (startup / "book.py").write_text("import bookbuild.startup")  # Altair loads that grammar too
-    os.environ.pop("MPLBACKEND", None)
-    os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
-    os.environ.update(
-        {
-            OUTPUT_VARIABLE: str(folder / "run"),
-            "MFCORE_PROGRESS": str(folder / "replicates"),
-            "JUPYTER_PATH": str(Path(sys.prefix, "share", "jupyter")),  # this interpreter's kernel
-            "IPYTHONDIR": str(private),  # without the reader's start-up files
-            "MATPLOTLIBRC": os.devnull,  # and without their style
-            "JAX_PLATFORMS": "cpu",
-            "PYTHONHASHSEED": "0",
-        }
-    )
-    config = Config({"KernelManager": {"connection_file": str(private / "kernel.json")}})
-    if sys.platform != "win32" and len(os.fsencode(private)) < 90:
-        # Kernels that start together can pick the same TCP port; socket files cannot collide.
-        config.KernelManager.update(transport="ipc", ip=str(private / "k"))
-    try:
-        papermill.execute_notebook(
-            nbformat.read(folder / "input.ipynb", as_version=4),
-            # papermill treats the path as a format string
-            str(folder / "run" / "notebook.ipynb").replace("{", "{{").replace("}", "}}"),
-            parameters=json.loads((folder / "parameters.json").read_text(encoding="utf-8")),
-            kernel_name="python3",
-            progress_bar=False,
-            request_save_on_cell_execute=False,
-            start_timeout=_PATIENCE,
-            iopub_timeout=_PATIENCE,
-            record_timing=False,
-            config=config,
-            on_cell_execute=note_cell,
-        )
-    except papermill.PapermillExecutionError:
-        pass
-    finally:
-        clean_up()
+    def _clean_up(self) -> None:
+        _stop(self._kernels)
+        shutil.rmtree(self._private, ignore_errors=True)
 
 
 def _stop(kernels: list[psutil.Process]) -> None:
@@ -114,14 +142,15 @@ def _stop(kernels: list[psutil.Process]) -> None:
         for kernel in kernels:  # a kernel that died leaves its workers in its process group
             with contextlib.suppress(OSError):
                 os.killpg(kernel.pid, signal.SIGTERM)
-    for process in psutil.wait_procs(processes, timeout=2)[1]:
+    _, survivors = psutil.wait_procs(processes, timeout=_GRACE)
+    for process in survivors:
         with contextlib.suppress(psutil.Error):
             process.kill()
 
 
 if __name__ == "__main__":
     try:
-        main(Path(sys.argv[1]))
+        Worker(Path(sys.argv[1])).run()
     except OSError as error:
         # The log may be what cannot be written, so the status carries the cause too.
         with contextlib.suppress(OSError):

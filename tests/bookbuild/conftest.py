@@ -37,7 +37,8 @@ import pandas as pd
 data = pd.DataFrame({"x": step * np.arange(size), "y": np.random.default_rng(seed).random(size)})
 fig, ax = plt.subplots(figsize=(3, 2))
 ax.plot(data.x, data.y)
-book.figure(fig, "noise", data=data, title="Noise", caption="A line.", alt="A line", result="None")
+texts = {"title": "Noise", "caption": "A line.", "alt": "A line", "result": "None"}
+book.figure(fig, "noise", data=data, columns={"x": "along", "y": "up"}, **texts)
 """
 
 # Sphinx is slow and has its own tests. This renderer copies each notebook to a page.

@@ -12,6 +12,8 @@ import pytest
 
 from bookbuild.record import Record
 
+pytestmark = pytest.mark.slow
+
 # Starts a process of its own, as joblib does, and then waits to be released.
 WAIT = """\
 import subprocess, sys
@@ -61,11 +63,8 @@ def test_only_what_changed_runs_again(built):
     built.run()
     assert built.ran() == ["02-plain"]
 
-    built.write("02-plain", "import mfcore")
-    built.run()
-    built.ran()
     (built.root / "mfcore" / "__init__.py").write_text('__version__ = "10"')
-    built.run("--chapter", "2")
+    assert "Shown as they were last run: 01-plot" in built.run("--chapter", "2")
     assert built.ran() == ["02-plain"]
     assert "01-plot.html" in built.pages()
 
@@ -85,7 +84,7 @@ def test_a_chapter_alone_gets_every_core_and_the_same_data(book):
         "01-sweep",
         "import mfcore as mf, pandas as pd\n"
         "sums = mf.replicate(lambda n, rng: (x := rng.random(n)) @ x, [10, 10**5], 3, seed)\n"
-        'book.table(pd.DataFrame(sums), id="sums")\n'
+        'book.table(pd.DataFrame({"sum": sums.ravel()}), id="sums", columns={"sum": "a sum"})\n'
         'book.value("workers", os.environ["MFCORE_WORKERS"])',
     )
     tables = set()
@@ -218,3 +217,37 @@ def test_verify_reruns_and_fails_on_a_real_change(built):
     assert "no current result for 01-plot" in built.run("verify", "--reuse", status=1)
     assert "CHANGED noise" in built.run("verify", status=1)
     assert built.ran() == ["01-plot", "02-plain"]
+
+
+def test_a_damaged_result_is_made_again(built):
+    path = built.build / "runs" / "01-plot" / "noise.csv"
+    good = path.read_bytes()
+    path.write_bytes(b"")
+    built.run()
+    assert (built.ran(), path.read_bytes()) == (["01-plot"], good)
+
+
+def test_a_forced_run_that_cannot_download_keeps_the_good_result(book):
+    book.write("01-model", 'if "OFFLINE" in os.environ: book.skip("no network.")', book.figure)
+    book.run()
+    pages = book.pages()
+    assert "no network. Its last result is still current" in book.run("--force", OFFLINE="1")
+    assert book.pages() == pages
+    assert "up to date" in book.run(OFFLINE="1")
+
+
+def test_a_file_size_limit_is_not_called_a_lack_of_memory(book):
+    limit = "psutil.Process().parent().rlimit(psutil.RLIMIT_FSIZE, (2000, 2000))"
+    book.write("01-a", f"import psutil; {limit}")
+    output = book.run(status=1)
+    assert "could not write a file: File too large" in output and "memory" not in output
+
+
+def test_the_site_offers_the_pdf_only_while_it_is_current(built):
+    offered = built.build / "html" / "book.pdf"
+    built.run("pdf")
+    built.run()
+    assert offered.read_text() == "typeset"
+    built.write("02-plain", 'book.value("twice", 2 * step, ".2f")', text="Other words.")
+    built.run()
+    assert not offered.exists()

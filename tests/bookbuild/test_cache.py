@@ -1,4 +1,4 @@
-"""The cache reruns what changed or was damaged, and loses nothing that is good."""
+"""The cache is not used for what has changed or is damaged."""
 
 import json
 import shutil
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from bookbuild.record import Record
 from bookbuild.run import keys, provenance, store
 from bookbuild.run.spec import Spec
 
@@ -72,53 +73,42 @@ def test_another_package_version_changes_the_key(key, monkeypatch):
     assert key() != before
 
 
+@pytest.fixture
+def stored(tmp_path):
+    """A store with one result, and that result's folder."""
+    record = Record("01-plot", key="key", folder=tmp_path / "run")
+    record.folder.mkdir()
+    for name in ("noise.csv", "noise.png", "notebook.ipynb"):
+        (record.folder / name).write_text(json.dumps({"cells": ["some content"] * 3}))
+    results = store.Store(tmp_path / "_build")
+    results.keep(record)
+    assert results.load("01-plot") == record
+    return results, record.folder
+
+
 @pytest.mark.parametrize("name", ["noise.csv", "noise.png", "notebook.ipynb", "record.json"])
 @pytest.mark.parametrize("length", [0, 20])
-def test_a_truncated_file_is_not_reused(built, name, length):
-    path = built.build / "runs" / "01-plot" / name
-    path.write_bytes(path.read_bytes()[:length])
-    assert store.Store(built.build).load("01-plot") is None
+def test_a_truncated_file_is_not_reused(stored, name, length):
+    results, folder = stored
+    (folder / name).write_bytes((folder / name).read_bytes()[:length])
+    assert results.load("01-plot") is None
 
 
-def test_a_damaged_result_is_made_again(built):
-    path = built.build / "runs" / "01-plot" / "noise.csv"
-    good = path.read_bytes()
-    path.write_bytes(b"")
-    built.run()
-    assert (built.ran(), path.read_bytes()) == (["01-plot"], good)
+def test_a_result_that_lost_a_file_is_not_reused(stored):
+    results, folder = stored
+    (folder / "noise.png").unlink()
+    assert results.load("01-plot") is None
 
 
-def test_a_result_stored_by_an_earlier_release_stays_in_the_book(built):
-    path = built.build / "runs" / "01-plot" / "record.json"
-    fields = json.loads(path.read_text())
+def test_a_record_without_a_checksum_is_not_trusted(stored):
+    results, folder = stored
+    fields = json.loads((folder / "record.json").read_text())
     del fields["checksum"]
-    path.write_text(json.dumps(fields | {"key": "of other code"}))
-    assert "Shown as they were last run: 01-plot" in built.run("--chapter", "02-plain")
-    built.run()
-    assert built.ran() == ["01-plot"]
+    (folder / "record.json").write_text(json.dumps(fields))
+    assert results.load("01-plot") is None
 
 
-def test_a_forced_run_that_cannot_download_keeps_the_good_result(book):
-    book.write("01-model", 'if "OFFLINE" in os.environ: book.skip("no network.")', book.figure)
-    book.run()
-    pages = book.pages()
-    assert "no network. Its last result is still current" in book.run("--force", OFFLINE="1")
-    assert book.pages() == pages
-    assert "up to date" in book.run(OFFLINE="1")
-
-
-def test_a_file_size_limit_is_not_called_a_lack_of_memory(book):
-    limit = "psutil.Process().parent().rlimit(psutil.RLIMIT_FSIZE, (2000, 2000))"
-    book.write("01-a", f"import psutil; {limit}")
-    output = book.run(status=1)
-    assert "could not write a file: File too large" in output and "memory" not in output
-
-
-def test_the_site_offers_the_pdf_only_while_it_is_current(built):
-    offered = built.build / "html" / "book.pdf"
-    built.run("pdf")
-    built.run()
-    assert offered.read_text() == "typeset"
-    built.write("02-plain", 'book.value("twice", 2 * step, ".2f")', text="Other words.")
-    built.run()
-    assert not offered.exists()
+def test_a_result_is_current_only_for_its_own_key(stored):
+    results, _ = stored
+    assert results.current("01-plot", "key")
+    assert results.current("01-plot", "another key") is None

@@ -9,13 +9,14 @@ import pytest
 from matplotlib.figure import Figure
 
 from bookbuild import chapter
-from bookbuild.errors import ChecksFailed, FigureError
-from bookbuild.notebook import outputs
+from bookbuild.errors import ChecksFailed, FigureError, ParameterError
+from bookbuild.notebook import display, outputs, tables
 from bookbuild.run.spec import Spec, code_cells, pin_defaults
 from mfcore import figures
 
 CELL = 'seed = 0\nprofile = "full"\nsize = 4\n'
 TEXTS = {"title": "T", "caption": "C", "alt": "A", "result": "R"}
+ONE_POINT = {"data": pd.DataFrame({"x": [1]}), "columns": {"x": "a number"}}
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def shown(monkeypatch, tmp_path):
     """What the runtime displays, in an empty current folder."""
     bundles = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(chapter, "_show", lambda data, metadata: bundles.append(data))
+    monkeypatch.setattr(display, "show", lambda data, metadata: bundles.append(data))
     return bundles
 
 
@@ -38,7 +39,7 @@ def session(*cells):
 
 def stamps(book):
     figure = Figure(figsize=(2, 1))
-    book.figure(figure, "a-line", data=pd.DataFrame({"x": [1]}), **TEXTS)
+    book.figure(figure, "a-line", **ONE_POINT, **TEXTS)
     return " ".join(text.get_text() for text in figure.texts).replace("\n", " ")
 
 
@@ -118,7 +119,7 @@ def test_a_quoted_number_keeps_its_zeros(shown):
 
 def test_tables_round_numbers_and_protect_bars():
     frame = pd.DataFrame({"$|x|$": [0.49996, 12345.0, 2e-7, None], "a|b": [True, False, 3, "x\ny"]})
-    assert outputs.markdown_table(frame).splitlines() == [
+    assert tables.markdown(frame).splitlines() == [
         r"| $\vert x\vert{}$ | a\|b |",
         "| ---: | :--- |",
         "| 0.500 | yes |",
@@ -128,6 +129,7 @@ def test_tables_round_numbers_and_protect_bars():
     ]
 
 
+@pytest.mark.slow
 def test_plain_papermill_takes_parameters_and_refuses_a_misspelt_one(book):
     source = book.write("01-a", "print(repr(step), size)")
 
@@ -184,8 +186,37 @@ def test_a_tidy_table_brings_its_meanings_to_a_table_too(shown):
     assert "| z |" in shown[-1]["text/markdown"]
 
 
+def test_what_is_offered_for_download_must_explain_its_columns(shown):
+    book = chapter.Chapter("01-a", session(CELL))
+    frame = pd.DataFrame({"x": [1]})
+    with pytest.raises(FigureError, match=r"columns does not say what \['x'\] mean"):
+        book.figure(Figure(), "a-line", data=frame, **TEXTS)
+    with pytest.raises(FigureError, match=r"columns does not say what \['x'\] mean"):
+        book.table(frame, id="a-table")
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        lambda book: book.value("n", 5),
+        lambda book: book.count("n", 5, "point", "points"),
+        lambda book: book.table(pd.DataFrame({"x": [5]})),
+        lambda book: book.check("it is five", True),
+    ],
+    ids=["value", "count", "table", "check"],
+)
+def test_nothing_is_reported_under_the_old_parameters_once_they_change(shown, report):
+    names = session(CELL)
+    book = chapter.Chapter("01-a", names)
+    report(book)
+    names["_ih"].append(CELL.replace("4", "5"))
+    names["size"] = 5
+    with pytest.raises(ParameterError, match="changed size from 4 to 5"):
+        report(book)
+
+
 def test_a_figure_illustrates_its_chapters_result_unless_it_names_another(shown):
-    texts = {"title": "T", "caption": "C", "alt": "A", "data": pd.DataFrame({"x": [1]})}
+    texts = {"title": "T", "caption": "C", "alt": "A", **ONE_POINT}
     with pytest.raises(ValueError, match="result is empty"):
         chapter.Chapter("01-a", session(CELL)).figure(Figure(figsize=(2, 1)), "none", **texts)
     book = chapter.Chapter("01-a", session(CELL), result="Theorem 1")
@@ -197,7 +228,9 @@ def test_a_figure_illustrates_its_chapters_result_unless_it_names_another(shown)
 def test_a_table_shows_some_columns_and_offers_them_all(shown, tmp_path, monkeypatch):
     monkeypatch.setenv(chapter.OUTPUT_VARIABLE, str(tmp_path))
     frame = pd.DataFrame({"file": ["_w<i>$"], "size": [3]})
-    chapter.Chapter("01-a", session(CELL)).table(frame, id="t", show=["file"], verbatim=["file"])
+    columns = {"file": "its name", "size": "its length"}
+    book = chapter.Chapter("01-a", session(CELL))
+    book.table(frame, id="t", columns=columns, show=["file"], verbatim=["file"])
     assert shown[0]["text/markdown"] == "| file |\n| :--- |\n| `_w<i>$` |"
     assert (tmp_path / "t.csv").read_text() == "file,size\n_w<i>$,3\n"
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
 from bookbuild.errors import FigureError
-from bookbuild.notebook import drift
+from bookbuild.notebook import drift, tables
 
 TABLE = pd.DataFrame(
     {
@@ -109,8 +109,8 @@ def test_only_decoration_is_exempt():
 
 def test_every_column_needs_a_meaning_and_every_meaning_a_column():
     frame = TABLE[["x", "y"]]
-    assert list(drift.described(frame, {"y": "up", "x": "along"}, "f")) == ["x", "y"]
+    assert list(tables.meanings(frame, {"y": "up", "x": "along"}, "f")) == ["x", "y"]
     with pytest.raises(FigureError, match=r"what \['y'\] mean"):
-        drift.described(frame, {"x": "along", "y": " "}, "f")
+        tables.meanings(frame, {"x": "along", "y": " "}, "f")
     with pytest.raises(FigureError, match=r"describes \['z'\]"):
-        drift.described(frame, {"x": "along", "y": "up", "z": "out"}, "f")
+        tables.meanings(frame, {"x": "along", "y": "up", "z": "out"}, "f")

@@ -9,7 +9,7 @@ import pytest
 
 from bookbuild import lab
 from bookbuild.errors import BookError
-from bookbuild.run import execute, provenance, store
+from bookbuild.run import provenance, schedule, store
 from bookbuild.run.spec import Spec
 
 REPOSITORY = Path(__file__).parents[2]
@@ -44,17 +44,11 @@ def test_a_folder_with_someone_elses_pages_is_refused(tmp_path):
         store.claim(tmp_path)
 
 
-def test_a_result_that_lost_a_file_is_not_reused(built):
-    assert store.Store(built.build).load("01-plot")
-    (built.build / "runs" / "01-plot" / "noise.svg").unlink()
-    assert store.Store(built.build).load("01-plot") is None
-
-
 def test_cores_are_shared_without_excess():
-    assert execute.share(300, 1200, jobs=2, free=2, last=False) == 1
-    assert execute.share(300, 1200, jobs=16, free=16, last=False) == 4
-    assert execute.share(300, 1200, jobs=16, free=3, last=False) == 3
-    assert execute.share(10, 10, jobs=8, free=8, last=True) == 8
+    assert schedule.share(300, 1200, jobs=2, free=2, last=False) == 1
+    assert schedule.share(300, 1200, jobs=16, free=16, last=False) == 4
+    assert schedule.share(300, 1200, jobs=16, free=3, last=False) == 3
+    assert schedule.share(10, 10, jobs=8, free=8, last=True) == 8
 
 
 def test_lab_refreshes_its_copies_but_never_the_readers(book):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from bookbuild import cli
+from bookbuild import cli, options
 from bookbuild.errors import BookError, ParameterError
 from bookbuild.parameters import Schema
-from bookbuild.run.build import Plan
+from bookbuild.run.plan import Plan
 from bookbuild.run.spec import Spec, chapter_paths, code_cells
 
 SCHEMA = Schema(
@@ -28,10 +28,7 @@ def command(book, monkeypatch, capsys):
     monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def run(*arguments):
-        try:
-            status = cli.main(arguments)
-        except SystemExit as stop:
-            status = stop.code
+        status = cli.main(arguments)
         return status, "".join(capsys.readouterr())
 
     return run
@@ -43,6 +40,7 @@ def command(book, monkeypatch, capsys):
         ("eps", "1e-6", 1e-6),
         ("eps", 1, 1.0),
         ("n", "1e3", 1000),
+        ("n", "9007199254740993", 2**53 + 1),
         ("dims", "[2, 4]", [2, 4]),
         ("dims", "2,4", [2, 4]),
         ("dims", "7", [7]),
@@ -111,6 +109,24 @@ def test_a_wrong_command_is_refused_before_anything_is_written(book, command, ar
     status, output = command(*arguments.split())
     assert status != 0 and message in output
     assert not book.build.exists()
+
+
+@pytest.mark.parametrize("value", ["-1e-3", "-1,2", "-.5"])
+def test_a_negative_value_is_not_taken_for_an_option(value):
+    found = options.parse(["-p", "step", value, "pdf", "--chapter", "4"])
+    assert found.given == {"step": value}
+    assert (found.command, found.chapters) == ("pdf", ("4",))
+
+
+@pytest.mark.parametrize("arguments", ["--forc", "build", "-p seed", "--reuse", "--jobs many"])
+def test_a_wrong_option_has_status_2(command, arguments):
+    status, output = command(*arguments.split())
+    assert status == 2 and "Error" in output
+
+
+def test_the_help_lists_the_commands(command):
+    status, output = command("-h")
+    assert status == 0 and "  publish     make the data" in output
 
 
 def test_parameters_are_listed_with_their_comments_and_limits(command):

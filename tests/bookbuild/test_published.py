@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from bookbuild.errors import BookError
-from bookbuild.notebook import outputs
+from bookbuild.notebook import tables
 from bookbuild.record import Figure, Quoted, Record, Table
-from bookbuild.verify import published
+from bookbuild.verify import comparison, published
 
 
 @pytest.fixture
@@ -18,13 +18,13 @@ def verdict(tmp_path):
     """Publishes one table, and returns the verdict on another."""
 
     def record(frame, rtol, atol):
-        outputs.write_csv(pd.DataFrame(frame), tmp_path / "f.csv")
+        tables.write_csv(pd.DataFrame(frame), tmp_path / "f.csv")
         return Record("01-a", figures=[Figure("f", "", "", "", "", rtol, atol)], folder=tmp_path)
 
     def compare(old, new, rtol=1e-6, atol=0.0):
         published.write(tmp_path, [record(old, rtol, atol)], whole_book=True)
         # The published tolerance is the one that counts.
-        [result] = published.compare(tmp_path, [record(new, 0.9, 1e9)], whole_book=True)
+        [result] = comparison.compare(tmp_path, [record(new, 0.9, 1e9)], whole_book=True)
         return result
 
     return compare
@@ -84,7 +84,7 @@ def test_missing_and_new_figures_are_reported(verdict, tmp_path):
     verdict({"y": [1]}, {"y": [1]})
 
     def statuses(*records, whole_book=True):
-        verdicts = published.compare(tmp_path, list(records), whole_book=whole_book)
+        verdicts = comparison.compare(tmp_path, list(records), whole_book=whole_book)
         return [(v.status, v.id) for v in verdicts]
 
     renamed = Record("01-a", figures=[Figure("g", "", "", "", "", 0, 0)])
@@ -119,8 +119,8 @@ def test_a_later_format_is_refused(tmp_path):
 def run(folder, *, cell=1.0, slope=0.4404, words="−0.44 ± 0.02 on L6, of 1,024", rtol=1e-6):
     """A chapter with a figure, a table and two quoted values."""
     folder.mkdir(exist_ok=True)
-    outputs.write_csv(pd.DataFrame({"x": [1, 2], "y": [0.125, 0.25]}), folder / "f.csv")
-    outputs.write_csv(pd.DataFrame({"z": [cell]}), folder / "t.csv")
+    tables.write_csv(pd.DataFrame({"x": [1, 2], "y": [0.125, 0.25]}), folder / "f.csv")
+    tables.write_csv(pd.DataFrame({"z": [cell]}), folder / "t.csv")
     return Record(
         "01-a",
         figures=[Figure("f", "", "", "", "", 1e-6, 0)],
@@ -132,7 +132,7 @@ def run(folder, *, cell=1.0, slope=0.4404, words="−0.44 ± 0.02 on L6, of 1,02
 
 
 def wrong(root, record):
-    verdicts = published.compare(root, [record], whole_book=True)
+    verdicts = comparison.compare(root, [record], whole_book=True)
     return [(v.status, v.id) for v in verdicts if v.status != "ok"]
 
 
@@ -163,13 +163,13 @@ def test_round_off_that_flips_a_printed_digit_is_forgiven(tmp_path):
 
 
 def test_an_index_of_figures_alone_opens_whole(tmp_path):
-    """As release 0.1.0 wrote it."""
+    """Format 1 allows it."""
     (tmp_path / "published").mkdir()
     entry = {"seconds": 7, "versions": {}, "figures": {"f": {"rtol": 1e-06, "atol": 0.0}}}
     index = {"format": 1, "chapters": {"01-a": entry}}
     (tmp_path / "published/index.json").write_text(json.dumps(index))
     (tmp_path / "published/f.csv.gz").write_bytes(gzip.compress(b"x,y\n1,0.125\n2,0.25\n"))
-    verdicts = published.compare(tmp_path, [run(tmp_path / "run")], whole_book=True)
+    verdicts = comparison.compare(tmp_path, [run(tmp_path / "run")], whole_book=True)
     assert [(v.status, v.id) for v in verdicts] == [("ok", "f")]
     assert (published.seconds(tmp_path), published.values(tmp_path)) == ({"01-a": 7}, {})
     published.write(tmp_path, [Record("02-b")], whole_book=False)

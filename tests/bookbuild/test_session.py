@@ -13,6 +13,8 @@ from PIL import Image
 from bookbuild.render.download import for_page
 from bookbuild.run.spec import code_cells
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 KINDS = ("pdf", "svg", "png")
 SOURCES = {
@@ -20,9 +22,10 @@ SOURCES = {
     "setup": "import pandas as pd\nfrom matplotlib.figure import Figure\n"
     "from bookbuild.chapter import Chapter\n"
     'book = Chapter("01-a", globals(), limits={"kappa": (0.0, 3.0)}, quick={"size": 2})',
-    "measure": 'table = pd.DataFrame({"y": [kappa * k for k in range(size)]})',
+    "measure": 'table = pd.DataFrame({"k": range(size), "y": [kappa * k for k in range(size)]})',
     "draw": "fig = Figure(figsize=(4, 1.5))\nax = fig.subplots()\nax.plot(table.y)\n"
-    'book.figure(fig, "line", data=table, title="T", caption="C", alt="A", result="R")',
+    'book.figure(fig, "line", data=table, columns={"y": "up", "k": "along"}, '
+    'title="T", caption="C", alt="A", result="R")',
     "quote": 'book.value("top", table.y.max())\nbook.check("it rises", table.y.max() > 0)',
     "finish": 'book.check("it starts at 0", table.y[0] == 0)\nbook.finish()',
 }

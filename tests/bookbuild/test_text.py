@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from bookbuild import text
-from bookbuild.notebook import outputs
+from bookbuild.notebook import outputs, tables
 
 NAMES = ["w$.npz", "run_$A_$B.npz", "_w<i>.npz", "模型.npz", "a`b``|*c*\\$.npz", "`[x](y)"]
 MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin)
@@ -25,7 +25,7 @@ def test_a_name_survives_prose_captions_and_tables(name):
     sentence = f"On {text.literal(name)}, $x$ and {text.literal(name)}"
     expected = [name, ", ", "x", " and ", name]
     assert [content for _, content in text.spans(sentence)][1:] == expected
-    for markdown in (sentence, outputs.markdown_table(pd.DataFrame({"a": [sentence]}))):
+    for markdown in (sentence, tables.markdown(pd.DataFrame({"a": [sentence]}))):
         assert [content for _, content in parts(markdown)][1:] == expected
         assert parts(markdown)[3][0] == "math_inline"
 

@@ -13,8 +13,10 @@ from IPython.display import display
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
+import bookbuild.startup  # noqa: F401
 from bookbuild.chapter import Chapter
 from bookbuild.notebook import column, live, outputs
+from bookbuild.notebook.pictures import Pictures
 
 headlines = {}  # for each figure, whether it has a slide or a live chart
 
@@ -30,8 +32,10 @@ def start():
         display({"text/plain": f"{id} {digest}"}, raw=True)
         real(book, fig, id, **options)
 
-    Chapter.figure, Chapter._draw = figure, lambda *_: b""
-    live.standalone, column.DPI = lambda *_: "", 130
+    Chapter.figure = figure
+    Pictures.draw = lambda *_: b""
+    live.standalone = lambda *_: ""
+    column.DPI = 130
 
 
 def drop_curves(source):

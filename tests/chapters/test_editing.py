@@ -11,6 +11,8 @@ from jupyter_client.manager import start_new_kernel
 from bookbuild.render.download import for_page
 from bookbuild.run.spec import Spec, chapter_paths, code_cells
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -67,11 +69,6 @@ def reader(request, tmp_path_factory):
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
-
-
-def test_every_download_describes_its_columns(reader):
-    downloads = "(*book._record.figures, *book._record.tables)"
-    assert not reader.ask(f"[each.id for each in {downloads} if not each.columns]")
 
 
 def test_any_cell_runs_again_with_the_same_result(reader):

@@ -7,8 +7,11 @@ import pytest
 import mfcore as mf
 from bookbuild import chapter
 from bookbuild.errors import ChecksFailed
-from bookbuild.notebook import live
+from bookbuild.notebook import display, live
+from bookbuild.notebook.pictures import Pictures
 from bookbuild.run.spec import Spec, code_cells
+
+pytestmark = pytest.mark.slow
 
 CHAPTERS = Path(__file__).parents[2] / "chapters"
 
@@ -17,8 +20,8 @@ CHAPTERS = Path(__file__).parents[2] / "chapters"
 def run(monkeypatch):
     """Runs a chapter in the quick profile, and returns its variables. A failed check raises."""
     monkeypatch.delenv(chapter.OUTPUT_VARIABLE, raising=False)
-    monkeypatch.setattr(chapter, "_show", lambda *_: None)
-    monkeypatch.setattr(chapter.Chapter, "_draw", lambda *_: b"")
+    monkeypatch.setattr(display, "show", lambda *_: None)
+    monkeypatch.setattr(Pictures, "draw", lambda *_: b"")
     monkeypatch.setattr(live, "library", lambda: "")
 
     def run(name, **parameters):

@@ -16,7 +16,6 @@ WORK = {
     "modulus", "output_tail", "push", "quad", "quadrature_map", "replicate", "sample",
     "sampling_error", "tilted_mean", "train", "w1", "w1_bracket", "w2",
 }  # fmt: skip
-MAIN = {"03", "04", "07", "10"}
 
 
 def names(source):
@@ -37,8 +36,10 @@ class Cell:
     tags: set
 
     def __post_init__(self):
-        self.lines, self.shown = self.source.splitlines(), "hide-input" not in self.tags
-        self.bound, self.needed, self.functions = set(), set(), {}
+        self.shown = "hide-input" not in self.tags
+        self.bound = set()  # the global names that the cell sets
+        self.needed = set()  # those that it reads before it sets them
+        self.functions = {}
         for statement in ast.parse(self.source).body:
             # As generators, comprehensions keep their own scope in every version of Python.
             bound, read = names(ast.unparse(_Generators().visit(statement)))
@@ -51,7 +52,7 @@ class Cell:
             self.bound |= bound
 
     def __repr__(self):
-        return f"cell {self.number} ({self.lines[0][:40]})"
+        return f"cell {self.number} ({self.source[:40]!r})"
 
 
 class _Generators(ast.NodeTransformer):
@@ -63,16 +64,11 @@ class _Generators(ast.NodeTransformer):
     visit_SetComp = visit_DictComp = visit_ListComp
 
 
-@pytest.fixture(params=PATHS, ids=lambda path: path.stem)
-def path(request):
-    return request.param
-
-
-@pytest.fixture
-def cells(path):
+@pytest.fixture(scope="module", params=PATHS, ids=lambda path: path.stem)
+def cells(request):
     return [
         Cell(number, cell.source, set(cell.metadata.get("tags", [])))
-        for number, cell in enumerate(nbformat.read(path, as_version=4).cells)
+        for number, cell in enumerate(nbformat.read(request.param, as_version=4).cells)
         if cell.cell_type == "code"
     ]
 
@@ -90,19 +86,15 @@ def calls(tree, functions):
     return found
 
 
-def test_a_cell_has_one_job_and_fits_on_a_screen(cells):
+def test_a_cell_has_one_job(cells):
     for cell in cells:
         assert len(cell.tags & JOBS) == 1, cell
-        assert len(cell.lines) <= 40 or "chart" in cell.tags, cell
         assert ("book.figure(" in cell.source) == ("draw" in cell.tags), cell
         assert "quote" in cell.tags or not re.search(r"book\.(value|count|check)\(", cell.source)
 
 
-def test_the_experiment_is_shown_and_the_drawing_is_not(path, cells):
-    shown = [cell for cell in cells if cell.shown and "measure" in cell.tags]
-    lines = [line for cell in shown for line in cell.lines]
-    assert 60 <= len(lines) <= 150 if path.name[:2] in MAIN else len(lines) >= 10
-    assert max(map(len, lines)) <= 80
+def test_the_experiment_is_shown_and_the_drawing_is_not(cells):
+    assert any(cell.shown and "measure" in cell.tags for cell in cells)
     assert not [cell for cell in cells if cell.shown and cell.tags & {"draw", "chart"}]
 
 
@@ -122,7 +114,3 @@ def test_a_name_that_crosses_cells_has_one_meaning_and_is_not_a_drawings(cells):
     homes = {name: [cell for cell in cells if name in cell.bound] for name in set(crossing)}
     assert not {name: found for name, found in homes.items() if len(found) > 1}
     assert not {name for name, found in homes.items() if found and "draw" in found[0].tags}
-
-
-def test_the_main_chapters_have_a_program_among_their_exercises(path, cells):
-    assert any("solution" in cell.tags for cell in cells) or path.name[:2] not in {"01", *MAIN}

@@ -71,6 +71,7 @@ book.value("slope", -0.5, ".2f")
 book.figure(
     folded_variable, "root-decay", data=data, title=r"Hölder & 50% of $\gamma^*$, β ≤ 1",
     caption="The error* is $N^{-1/2}$ for a_b <c>*.", alt='A "falling" line', result="Theorem 3.7",
+    columns={"n": "the size", "error": "its error"},
 )
 print("printed after the figure")
 """
@@ -82,7 +83,7 @@ words = "a long sentence about $x^2$ that has to wrap in its column " * 3
 rows = pd.DataFrame({"row": range(30), "says": words, "also": words})
 rows["ratio"] = 0.12345
 book.table(
-    rows, caption="A long table.", id="root-table",
+    rows, caption="A long table.", id="root-table", columns=dict.fromkeys(rows, "words"),
 )
 book.check("The error falls", data.error.is_monotonic_decreasing, "three sizes")
 book.finish()

@@ -27,6 +27,7 @@ data = pd.DataFrame({"x": [21]})
 k = alt.param("k", value=1, bind=alt.binding_range(min=1, max=3, step=1, name="Factor"))
 chart = alt.Chart(data).mark_text().transform_calculate(y="k * datum.x").encode(text="y:Q")
 texts = dict.fromkeys(["title", "caption", "alt", "result", "prompt"], "Words")
+texts["columns"] = {"x": "a number"}
 book.figure(Figure().add_subplot().figure, "a", data=data, live=chart.add_params(k), **texts)
 """
 BOX = ":::{admonition} Far below\n:class: proved\n:name: far\nIt holds.\n:::"
