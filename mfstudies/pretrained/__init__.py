@@ -10,14 +10,26 @@ extra. Nothing here unpickles a file or runs code that comes with a model.
 (12, 385, 385)
 """
 
-from .arrays import read_heads, read_sequences, read_tokens
+# Where things are:
+#   finding a model    loading, hub, layout
+#   reading its files  config, known, checkpoint, encoder_families, decoder_families, tokenizer*
+#   running it         encoder, decoder, heads, attention, layers, activations, rotary
+#   a reader's text    text, repeats, corpora, passages
+#   a reader's arrays  own_layer, token_arrays, token_checks, head_arrays, numpy_files
+#   the experiments    contexts (chapter 12), sinks (chapter 15), sources (both)
+
+from .attention import attend
 from .corpora import corpus
 from .decoder import Decoder, Trace
 from .encoder import Encoder
-from .heads import Heads, attend, lift
+from .head_arrays import read_heads
+from .heads import Heads, lift
 from .hub import DownloadError
 from .loading import load_decoder, load_encoder
-from .text import drop_repeats, read_text
+from .own_layer import read_arrays
+from .repeats import drop_repeats
+from .text import read_text
+from .token_arrays import read_sequences, read_tokens
 
 __all__ = [
     "Decoder",
@@ -31,6 +43,7 @@ __all__ = [
     "lift",
     "load_decoder",
     "load_encoder",
+    "read_arrays",
     "read_heads",
     "read_sequences",
     "read_text",

@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .activations import ACTIVATIONS
-from .encoder import LayerNorm
-from .heads import Floats, attend
+from .attention import attend
+from .floats import Floats
+from .heads import length_keeping_map
+from .layers import Dense, LayerNorm, RMSNorm
+from .rotary import Rotation
 from .tokenizer import Tokenizer, checked_ids
 
-_QUERIES = 64  # at a time, so that few scores above the diagonal are computed
+# Queries that attend at a time. With so few, not many scores above the diagonal are computed.
+_BATCH_QUERIES = 64
 
 
 class Trace(NamedTuple):
@@ -36,44 +40,11 @@ class Trace(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Dense:
-    """x @ weight + bias."""
-
-    weight: Floats
-    bias: Floats | None = None
-
-    def __call__(self, x: Floats) -> Floats:
-        return x @ self.weight if self.bias is None else x @ self.weight + self.bias
-
-
-@dataclass(frozen=True, eq=False)
-class RMSNorm:
-    """Scale each token to a mean square of one, then apply a gain."""
-
-    gain: Floats
-    epsilon: float
-
-    def __call__(self, x: Floats) -> Floats:
-        return x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + self.epsilon) * self.gain
-
-
-Rotation = tuple[Floats, Floats] | None
-
-
-def _rotate(x: Floats, rotation: Rotation) -> Floats:
-    """Turn coordinates j and j + r/2 of each position by that position's j-th angle."""
-    if rotation is None:
-        return np.ascontiguousarray(x)
-    (cos, sin), (a, b) = rotation, np.split(x, 2, axis=-1)
-    return np.concatenate([a * cos - b * sin, b * cos + a * sin], axis=-1)
-
-
-@dataclass(frozen=True, eq=False)
 class DecoderBlock:
     """Causal attention, then a feed-forward network. Each reads a normalised copy of the stream.
 
-    ``project`` gives the queries of ``heads`` heads, then the keys and the values of ``groups``
-    groups of them, side by side.
+    The heads of a group share their keys and values. ``project`` gives the queries of ``heads``
+    heads, then the keys and the values of ``groups`` groups, side by side.
     """
 
     first_norm: LayerNorm | RMSNorm
@@ -89,32 +60,60 @@ class DecoderBlock:
     contract: Dense
 
     @cached_property
-    def written(self) -> Floats:
-        """For each head a small matrix R with |v @ R| = |W v|."""
-        W = self.output.weight.reshape(self.heads, -1, self.output.weight.shape[1])
-        return np.swapaxes(np.linalg.qr(W.mT, mode="r"), 1, 2)
+    def to_output_lengths(self) -> Floats:
+        """For each head a small matrix R with |v @ R| = |W v|, (H, r, r)."""
+        dim = self.output.weight.shape[1]
+        W = self.output.weight.reshape(self.heads, -1, dim).mT
+        return length_keeping_map(W).mT
 
-    def inputs(self, stream: Floats, rotation: Rotation) -> Trace:
+    def __call__(self, stream: Floats, rotation: Rotation | None) -> Floats:
+        """The block's output on one passage, (n, d) -> (n, d)."""
+        return self.finish(self.inputs(stream, rotation))
+
+    def inputs(self, stream: Floats, rotation: Rotation | None) -> Trace:
         """The trace, but with the values as the model computes them."""
         tokens = self.first_norm(stream)
-        parts = self.project(tokens).reshape(len(tokens), self.heads + 2 * self.groups, -1)
-        q, k, v = np.split(parts.swapaxes(0, 1), [self.heads, self.heads + self.groups])
-        k, v = (x.repeat(self.heads // self.groups, axis=0) for x in (_rotate(k, rotation), v))
-        return Trace(stream, tokens, self.scale * _rotate(q, rotation), k, v)
+        projected = self.project(tokens).reshape(len(tokens), self.heads + 2 * self.groups, -1)
+        by_head = np.ascontiguousarray(projected.swapaxes(0, 1))
+        queries, keys, values = np.split(by_head, [self.heads, self.heads + self.groups])
+        if rotation is not None:
+            queries = rotation(queries)
+            keys = rotation(keys)
+
+        heads_per_group = self.heads // self.groups
+        return Trace(
+            stream=stream,
+            tokens=tokens,
+            queries=self.scale * queries,
+            keys=keys.repeat(heads_per_group, axis=0),
+            values=values.repeat(heads_per_group, axis=0),
+        )
 
     def finish(self, inputs: Trace) -> Floats:
-        """The stream that leaves the block."""
-        stream, _, q, k, v = inputs
-        mixed = np.empty_like(v)
-        for start in range(0, len(stream), _QUERIES):
-            stop = min(start + _QUERIES, len(stream))
-            mask = np.tri(stop - start, stop, start, dtype=bool)
-            mixed[:, start:stop] = attend(q[:, start:stop], k[:, :stop], v[:, :stop], mask)
-        stream = stream + self.output(mixed.swapaxes(0, 1).reshape(len(stream), -1))
-        tokens, activation = self.second_norm(stream), ACTIVATIONS[self.activation]
+        """The stream that leaves the block, (n, d)."""
+        attended = _attend_causally(inputs.queries, inputs.keys, inputs.values)
+        side_by_side = attended.swapaxes(0, 1).reshape(len(inputs.stream), -1)
+        stream = inputs.stream + self.output(side_by_side)
+
+        tokens = self.second_norm(stream)
+        activation = ACTIVATIONS[self.activation]
         if self.gate is None:
-            return stream + self.contract(activation(self.expand(tokens)))
-        return stream + self.contract(activation(self.gate(tokens)) * self.expand(tokens))
+            hidden = activation(self.expand(tokens))
+        else:
+            hidden = activation(self.gate(tokens)) * self.expand(tokens)
+        return stream + self.contract(hidden)
+
+
+def _attend_causally(queries: Floats, keys: Floats, values: Floats) -> Floats:
+    """Each query's output on the keys up to its own position. All arrays are (H, n, r)."""
+    length = queries.shape[1]
+    outputs = np.empty_like(values)
+    for start in range(0, length, _BATCH_QUERIES):
+        stop = min(start + _BATCH_QUERIES, length)
+        batch = slice(start, stop)
+        is_seen = np.arange(stop) <= np.arange(start, stop)[:, None]
+        outputs[:, batch] = attend(queries[:, batch], keys[:, :stop], values[:, :stop], is_seen)
+    return outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,14 +127,14 @@ class Decoder:
     name: str
     revision: str | None
     sha256: str
+    files: tuple[str, ...]
     longest: int
     _tokenizer: Tokenizer = field(repr=False)
-    _words: Floats = field(repr=False)
-    _positions: Floats | None = field(repr=False)
-    _frequencies: Floats | None = field(repr=False)
+    _words: Floats = field(repr=False)  # (words, d)
+    _positions: Floats | None = field(repr=False)  # (longest, d), for GPT-2
+    _frequencies: Floats | None = field(repr=False)  # (r / 2,), for Llama
     _blocks: tuple[DecoderBlock, ...] = field(repr=False)
     _norm: LayerNorm | RMSNorm = field(repr=False)
-    files: tuple[str, ...] = ()
 
     def passages(self, text: str, length: int) -> NDArray[np.int64]:
         """Cut ``text`` into consecutive passages of token ids, shape (passages, length).
@@ -153,35 +152,41 @@ class Decoder:
         """The share of the text's tokens that are the unknown token; 0 if it reads any bytes."""
         return self._tokenizer.unknown_share(text)
 
-    def _embed(self, ids: NDArray[np.integer]) -> tuple[Floats, Rotation]:
-        length = ids.shape[-1]
-        states = self._words[ids]
-        if self._positions is not None:
-            states += self._positions[:length]
-        if self._frequencies is None:
-            return states, None
-        angles = np.arange(length)[:, None] * self._frequencies
-        return states, (np.cos(angles).astype("f4"), np.sin(angles).astype("f4"))
-
     def hidden_states(self, ids: ArrayLike) -> Iterator[Floats]:
         """Yield the embeddings, then each block's output, all of shape (passages, length, d).
 
         As in transformers, the last has been through the model's final norm.
         """
-        states, rotation = self._embed(checked_ids(ids, self.name, len(self._words), self.longest))
+        states = self._embed(ids)
+        rotation = self._rotation(states.shape[1])
         for block in self._blocks:
             yield states
-            states = np.stack([block.finish(block.inputs(x, rotation)) for x in states])
+            states = np.stack([block(passage, rotation) for passage in states])
         yield self._norm(states)
 
     def trace(self, passage: ArrayLike) -> Iterator[Trace]:
         """Yield what each attention layer in turn sees of one passage of ids."""
-        if np.ndim(passage) != 1:
-            raise ValueError(f"passage must be one row of ids, got shape {np.shape(passage)}")
-        (ids,) = checked_ids(np.asarray(passage)[None], self.name, len(self._words), self.longest)
-        stream, rotation = self._embed(ids)
+        ids = np.asarray(passage)
+        if ids.ndim != 1:
+            raise ValueError(f"passage must be one row of ids, got shape {ids.shape}")
+        stream = self._embed([ids])[0]
+        rotation = self._rotation(len(ids))
         for block in self._blocks:
             inputs = block.inputs(stream, rotation)
-            yield inputs._replace(values=inputs.values @ block.written)
+            yield inputs._replace(values=inputs.values @ block.to_output_lengths)
             if block is not self._blocks[-1]:
                 stream = block.finish(inputs)
+
+    def _embed(self, ids: ArrayLike) -> Floats:
+        """The states that enter the first block, (passages, length, d)."""
+        ids = checked_ids(ids, self.name, len(self._words), self.longest)
+        self._tokenizer.refuse_padding(ids)
+        states = self._words[ids]
+        if self._positions is not None:
+            states += self._positions[: ids.shape[1]]
+        return states
+
+    def _rotation(self, length: int) -> Rotation | None:
+        if self._frequencies is None:
+            return None
+        return Rotation.of(length, self._frequencies)

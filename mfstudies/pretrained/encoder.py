@@ -2,52 +2,48 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .activations import ACTIVATIONS
-from .heads import Floats, Heads, check_memory
+from .floats import Floats, check_memory
+from .heads import Heads, length_keeping_map
+from .layers import Dense, LayerNorm
 from .tokenizer import Tokenizer, checked_ids
 
-_ROWS = 1024  # tokens at a time, which is enough for fast matrix products
+# Tokens that are projected at a time. This many are enough for fast matrix products.
+_BATCH_TOKENS = 1024
+
+
+class PaddingPosition(NamedTuple):
+    """RoBERTa gives its padding token a position vector of its own, wherever that token stands."""
+
+    token: int
+    vector: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class LayerNorm:
-    """Centre each token, scale it to unit variance, then apply a gain and a bias."""
-
-    gain: Floats
-    bias: Floats
-    epsilon: float
-
-    def __call__(self, x: Floats) -> Floats:
-        x = x - x.mean(axis=-1, keepdims=True)
-        deviation = np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + self.epsilon)
-        return x / deviation * self.gain + self.bias
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
+class EncoderBlock:
     """Attention, then a feed-forward network, each with a skip connection and a layer norm."""
 
     heads: Heads
     first_norm: LayerNorm
-    expand: tuple[Floats, Floats]
+    expand: Dense
     activation: str
-    contract: tuple[Floats, Floats]
+    contract: Dense
     second_norm: LayerNorm
 
     def __call__(self, x: Floats) -> Floats:
+        """The block's output on one passage, (n, d) -> (n, d)."""
         return self.finish(self.heads(x))
 
-    def finish(self, x: Floats) -> Floats:
+    def finish(self, attended: Floats) -> Floats:
         """Everything after attention, which acts on each token alone."""
-        x = self.first_norm(x)
-        hidden: Floats = x @ self.expand[0].T
-        hidden += self.expand[1]
-        hidden = ACTIVATIONS[self.activation](hidden)
-        return self.second_norm(x + hidden @ self.contract[0].T + self.contract[1])
+        x = self.first_norm(attended)
+        hidden = ACTIVATIONS[self.activation](self.expand(x))
+        return self.second_norm(x + self.contract(hidden))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +57,13 @@ class Encoder:
     name: str
     revision: str | None
     sha256: str
+    files: tuple[str, ...]
     _tokenizer: Tokenizer = field(repr=False)
-    _words: Floats = field(repr=False)
-    _positions: Floats = field(repr=False)
+    _words: Floats = field(repr=False)  # (words, d)
+    _positions: Floats = field(repr=False)  # (positions, d)
+    _padding: PaddingPosition | None = field(repr=False)
     _norm: LayerNorm = field(repr=False)
-    _blocks: tuple[Block, ...] = field(repr=False)
-    files: tuple[str, ...] = ()
-    _padding: tuple[int, Floats] | None = field(default=None, repr=False)
+    _blocks: tuple[EncoderBlock, ...] = field(repr=False)
 
     def passages(self, text: str, length: int) -> NDArray[np.int64]:
         """Cut ``text`` into consecutive passages of token ids, shape (passages, length).
@@ -75,32 +71,21 @@ class Encoder:
         Each begins and ends with the model's own markers, [CLS] and [SEP] for BERT, which count
         towards ``length``. Text that does not fill a last passage is left out.
         """
-        if not 3 <= length <= len(self._positions):
-            raise ValueError(
-                f"length must be from 3 to {len(self._positions)} for {self.name}, got {length}"
-            )
+        longest = len(self._positions)
+        if not 3 <= length <= longest:
+            raise ValueError(f"length must be from 3 to {longest} for {self.name}, got {length}")
         return self._tokenizer.passages(text, length)
 
     def unknown_share(self, text: str) -> float:
         """The share of the text's tokens that are the unknown token, [UNK] for BERT."""
         return self._tokenizer.unknown_share(text)
 
-    def _places(self, ids: NDArray[np.integer]) -> Floats:
-        """Position vectors. RoBERTa does not count its padding token, which has its own."""
-        if self._padding is None:
-            return self._positions[: len(ids)]
-        token, vector = self._padding
-        counted = ids != token
-        return np.where(counted[:, None], self._positions[counted.cumsum() - 1], vector)
-
     def hidden_states(self, ids: ArrayLike) -> Iterator[Floats]:
         """Yield the embeddings, then each block's output, all of shape (passages, length, d).
 
-        Each row of ``ids`` is encoded on its own, with no padding.
+        Each row of ``ids`` is encoded on its own. Padded rows are refused.
         """
-        ids = checked_ids(ids, self.name, len(self._words), len(self._positions))
-        check_memory(f"the states of {ids.size:,} tokens", 12 * ids.size * self._words.shape[1])
-        states = np.stack([self._norm(self._words[x] + self._places(x)) for x in ids])
+        states = self._embed(ids)
         yield states
         for block in self._blocks:
             states = np.stack([block(passage) for passage in states])
@@ -108,32 +93,75 @@ class Encoder:
 
     def layers(self, ids: ArrayLike) -> Iterator[tuple[Floats, Heads]]:
         """Yield, for each attention layer in turn, the tokens that enter it and its heads."""
-        # The blocks come first in zip, so the last block's output is never computed.
-        for block, states in zip(self._blocks, self.hidden_states(ids), strict=False):
-            yield states, block.heads
+        states = self.hidden_states(ids)
+        for block in self._blocks:
+            yield next(states), block.heads
 
     def projected(self, ids: ArrayLike) -> Iterator[tuple[Floats, Heads, list[Floats]]]:
         """As :meth:`layers`, with the queries, keys and values of all the tokens in a row.
 
-        They serve as those of :meth:`Heads.project` do, but are not centred, and the forward pass
-        shares the work.
+        Each of the three is (H, passages * length, r). They serve as those of :meth:`Heads.project`
+        do, but are not centred, and the forward pass shares the work.
         """
-        states = next(self.hidden_states(ids))
-        passages, length, dim = states.shape
-        check_memory(f"the projections of {passages * length:,} tokens", 20 * states.size)
-        step = max(1, _ROWS // length)
+        states = self._embed(ids)
+        passages, length, _ = states.shape
+        # We hold two layers' states, and the queries, keys and values.
+        check_memory(f"the projections of {passages * length:,} tokens", 5 * states.nbytes)
         for block in self._blocks:
-            heads, following = block.heads, np.empty_like(states)
-            parts = np.empty((3, len(heads), passages * length, dim // len(heads)), states.dtype)
-            written = np.swapaxes(np.linalg.qr(heads.W, mode="r"), 1, 2)
-            for start in range(0, passages, step):
-                x = states[start : start + step].reshape(-1, dim)
-                q, k, v = heads.inputs(x)
-                here = parts[:, :, start * length : start * length + len(x)]
-                here[0], here[1], here[2] = q, k, v @ written
-                if block is not self._blocks[-1]:
-                    pieces = [np.split(part, len(x) // length, axis=-2) for part in (x, q, k, v)]
-                    mixed = np.vstack([heads.mix(*one) for one in zip(*pieces, strict=True)])
-                    following[start : start + step] = block.finish(mixed).reshape(-1, length, dim)
-            yield states, heads, list(parts)
+            is_last = block is self._blocks[-1]
+            projections, following = _project(block, states, with_output=not is_last)
+            yield states, block.heads, projections
             states = following
+
+    def _embed(self, ids: ArrayLike) -> Floats:
+        """The states that enter the first block, (passages, length, d)."""
+        ids = checked_ids(ids, self.name, len(self._words), len(self._positions))
+        self._tokenizer.refuse_padding(ids)
+        # We hold a block's input, its output for each passage, and those outputs stacked.
+        check_memory(f"the states of {ids.size:,} tokens", 3 * ids.size * self._words[0].nbytes)
+        states = []
+        for passage in ids:
+            states.append(self._norm(self._words[passage] + self._position_vectors(passage)))
+        return np.stack(states)
+
+    def _position_vectors(self, passage: NDArray[np.integer]) -> Floats:
+        """The vector that is added to each token of one passage, (length, d)."""
+        if self._padding is None:
+            return self._positions[: len(passage)]
+        is_counted = passage != self._padding.token
+        places = np.cumsum(is_counted) - 1
+        return np.where(is_counted[:, None], self._positions[places], self._padding.vector)
+
+
+def _project(
+    block: EncoderBlock, states: Floats, *, with_output: bool
+) -> tuple[list[Floats], Floats]:
+    """The queries, keys and values of ``states`` (passages, length, d), and the block's output.
+
+    The output is left unfilled unless it is asked for.
+    """
+    heads = block.heads
+    passages, length, dim = states.shape
+    shape = (len(heads), passages * length, dim // len(heads))
+    queries = np.empty(shape, states.dtype)
+    keys = np.empty(shape, states.dtype)
+    values = np.empty(shape, states.dtype)
+    output = np.empty_like(states)
+    to_output_lengths = length_keeping_map(heads.W).mT
+
+    batch_size = max(1, _BATCH_TOKENS // length)
+    for start in range(0, passages, batch_size):
+        batch = slice(start, start + batch_size)
+        x = states[batch].reshape(-1, dim)
+        q, k, v = heads.inputs(x)
+        rows = slice(start * length, start * length + len(x))
+        queries[:, rows] = q
+        keys[:, rows] = k
+        values[:, rows] = v @ to_output_lengths
+        if with_output:
+            attended = []
+            for first in range(0, len(x), length):
+                own = slice(first, first + length)  # a passage attends only to itself
+                attended.append(heads.mix(x[own], q[:, own], k[:, own], v[:, own]))
+            output[batch] = block.finish(np.vstack(attended)).reshape(-1, length, dim)
+    return [queries, keys, values], output

@@ -1,11 +1,20 @@
 """The settings and files that a saved model may have. All others are refused.
 
-The lists follow the source of transformers 5.27.1. Names are patterns, as in a shell.
+The lists follow the source of transformers 5.27.1. Each is a string of names with spaces between
+them, and a name may be a pattern, as in a shell.
 """
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class _Fixed(NamedTuple):
+    """A setting that we compute for some values only."""
+
+    allowed: tuple[Any, ...]
+    otherwise: str  # what any other value would mean
+
 
 _BERT = """hidden_size num_hidden_layers num_attention_heads intermediate_size hidden_act
     layer_norm_eps type_vocab_size directionality"""
@@ -37,6 +46,7 @@ _ALIASES = {
         "max_position_embeddings": "n_positions",
     },
 }
+#: Settings that every family has.
 _SHARED = "model_type vocab_size max_position_embeddings tie_word_embeddings tokenizer_class"
 #: Records, and settings of training, of a task head and of generation: no hidden state moves.
 _INERT = """architectures *name_or_path _commit_hash *_version unsloth_* transformers.js_config
@@ -48,44 +58,51 @@ _INERT = """architectures *name_or_path _commit_hash *_version unsloth_* transfo
     max_length min_length do_sample early_stopping num_beams num_beam_groups temperature top_k top_p
     typical_p *_penalty *no_repeat_ngram_size bad_words_ids num_return_sequences output_scores
     return_dict_in_generate remove_invalid_values *suppress_tokens _from_model_config"""
+
+#: The ways in which config.json says that a feature is not used.
 _OFF: tuple[Any, ...] = (None, False, {}, [])
-#: Settings that we compute for some values only: those values, and what any other would mean.
-_FIXED: dict[str, tuple[tuple[Any, ...], str]] = {
-    "auto_map": (_OFF, "it needs its own code, which is never run"),
-    "add_cross_attention": (_OFF, "it has cross-attention"),
-    "cross_attention_hidden_size": (_OFF, "it has cross-attention"),
-    "is_encoder_decoder": (_OFF, "it has cross-attention"),
-    "tie_encoder_decoder": (_OFF, "it has cross-attention"),
-    "pruned_heads": (_OFF, "it has pruned heads"),
-    "quantization_config": (_OFF, "it is quantised"),
-    "sliding_window": (_OFF, "it attends within a window"),
-    "rope_interleaved": (_OFF, "its rotary positions are interleaved"),
-    "partial_rotary_factor": ((None, 1), "its rotary positions are partial"),
-    "position_embedding_type": ((None, "absolute"), "it does not have absolute positions"),
-    "attn_implementation": (
-        (None, "eager", "sdpa", "flash_attention_2"),
-        "it has attention code of its own",
+_FIXED = {
+    "auto_map": _Fixed(_OFF, "it needs its own code, which is never run"),
+    "add_cross_attention": _Fixed(_OFF, "it has cross-attention"),
+    "cross_attention_hidden_size": _Fixed(_OFF, "it has cross-attention"),
+    "is_encoder_decoder": _Fixed(_OFF, "it has cross-attention"),
+    "tie_encoder_decoder": _Fixed(_OFF, "it has cross-attention"),
+    "pruned_heads": _Fixed(_OFF, "it has pruned heads"),
+    "quantization_config": _Fixed(_OFF, "it is quantised"),
+    "sliding_window": _Fixed(_OFF, "it attends within a window"),
+    "rope_interleaved": _Fixed(_OFF, "its rotary positions are interleaved"),
+    "partial_rotary_factor": _Fixed((None, 1), "its rotary positions are partial"),
+    "position_embedding_type": _Fixed((None, "absolute"), "it does not have absolute positions"),
+    "attn_implementation": _Fixed(
+        (None, "eager", "sdpa", "flash_attention_2"), "it has attention code of its own"
     ),
 }
-_ENCODER = dict.fromkeys(["is_causal", "is_decoder"], (_OFF, "it has causal attention"))
-_DECODER = {
-    "is_causal": ((True,), "its attention is not causal"),
-    "is_decoder": ((None, False, True), "that is neither true nor false"),
+_FIXED_FOR_ENCODERS = _FIXED | {
+    "is_causal": _Fixed(_OFF, "it has causal attention"),
+    "is_decoder": _Fixed(_OFF, "it has causal attention"),
+}
+_FIXED_FOR_DECODERS = _FIXED | {
+    "is_causal": _Fixed((True,), "its attention is not causal"),
+    "is_decoder": _Fixed((None, False, True), "that is neither true nor false"),
 }
 
+#: What may stand inside "rope_scaling" or "rope_parameters".
 _ROTARY = """rope_type type rope_theta factor low_freq_factor high_freq_factor
     original_max_position_embeddings partial_rotary_factor"""
-#: What we follow, then what has no effect on the ids of one whole, unpadded text.
+#: The tokenizer's settings that we follow.
 _TOKENIZER = """tokenizer_class auto_map do_lower_case strip_accents tokenize_chinese_chars legacy
-    add_prefix_space added_tokens_decoder *_token *special_tokens
-    *name_or_path *vocab_file merges_file *tokenizer_file special_tokens_map_file vocab_size backend
-    is_local local_files_only from_slow use_fast processor_class model_input_names init_inputs
+    add_prefix_space added_tokens_decoder *_token *special_tokens"""
+#: Those that have no effect on the ids of one whole, unpadded text.
+_INERT_TOKENIZER = """*name_or_path *vocab_file merges_file *tokenizer_file special_tokens_map_file
+    vocab_size backend is_local local_files_only from_slow use_fast processor_class
+    model_input_names init_inputs
     *max_len *max_length stride truncation truncation_* padding padding_side pad_to_multiple_of
     pad_token_type_id do_basic_tokenize never_split errors trim_offsets sp_model_kwargs
     clean_up_tokenization_spaces chat_template use_default_system_prompt response_*"""
 
-#: The kinds of file that can hold settings or weights, and those of them that we know.
+#: The kinds of file that can hold settings or weights.
 _WATCHED = "*config*.json *.safetensors *adapter*.bin"
+#: Those of them that we know.
 _FILES = """config.json tokenizer_config.json model.safetensors model[-.]*.safetensors
     consolidated*.safetensors generation_config*.json data_config.json sentence_*_config.json
     config_sentence_transformers.json"""
@@ -96,7 +113,8 @@ def _matches(name: str, patterns: str) -> bool:
 
 
 def _refuse_unknown(names: Iterable[str], patterns: str, holder: str) -> None:
-    if unknown := sorted(name for name in names if not _matches(name, patterns)):
+    unknown = sorted(name for name in names if not _matches(name, patterns))
+    if unknown:
         raise ValueError(
             f"{holder} {', '.join(unknown)}, which we do not know, and which may change what the "
             "model computes. If you are sure that it does not, remove it from a copy of the model"
@@ -105,15 +123,18 @@ def _refuse_unknown(names: Iterable[str], patterns: str, holder: str) -> None:
 
 def check_config(config: dict[str, Any], *, decoder: bool) -> None:
     """Refuse a config.json, of a supported family, that we might not follow."""
-    fixed = _FIXED | (_DECODER if decoder else _ENCODER)
-    for key, (values, reason) in fixed.items():
-        if key in config and config[key] not in values:
-            raise ValueError(f"it is not supported: {reason} (config.json sets {key})")
-    aliases = _ALIASES.get(config["model_type"], {})
+    fixed = _FIXED_FOR_DECODERS if decoder else _FIXED_FOR_ENCODERS
+    for key, setting in fixed.items():
+        if key in config and config[key] not in setting.allowed:
+            raise ValueError(f"it is not supported: {setting.otherwise} (config.json sets {key})")
+
+    family = config["model_type"]
+    aliases = _ALIASES.get(family, {})
     for alias, key in aliases.items():
         if alias in config and config[alias] != config.get(key):
             raise ValueError(f"config.json gives {alias} and {key}, its other name, two values")
-    known = " ".join([_FAMILY[config["model_type"]], _SHARED, _INERT, *fixed, *aliases])
+
+    known = " ".join([_FAMILY[family], _SHARED, _INERT, *fixed, *aliases])
     _refuse_unknown(config, known, "config.json sets")
 
 
@@ -124,13 +145,15 @@ def check_rotary(settings: dict[str, Any]) -> None:
 
 def check_tokenizer(settings: dict[str, Any]) -> None:
     """Refuse tokenizer settings that we might not follow."""
-    _refuse_unknown(settings, _TOKENIZER, "its tokenizer's settings have")
+    _refuse_unknown(settings, f"{_TOKENIZER} {_INERT_TOKENIZER}", "its tokenizer's settings have")
 
 
 def check_files(names: Iterable[str]) -> None:
     """Refuse files, beside a model's own, that might replace its settings or its weights."""
-    watched = sorted(name for name in names if _matches(name, _WATCHED) and name[0] != ".")
-    if adapters := [name for name in watched if name.startswith("adapter_")]:
+    visible = [name for name in names if not name.startswith(".")]
+    watched = sorted(name for name in visible if _matches(name, _WATCHED))
+    adapters = [name for name in watched if name.startswith("adapter_")]
+    if adapters:
         raise ValueError(
             f"it has an adapter, such as LoRA ({', '.join(adapters)}), which is not read. Merge it "
             "into the weights: peft_model.merge_and_unload().save_pretrained(new_folder)"

@@ -10,41 +10,35 @@ from numpy.typing import NDArray
 from .corpora import corpus
 from .decoder import Decoder
 from .encoder import Encoder
-from .heads import Floats
-from .text import drop_repeats, read_with_guess
+from .floats import Floats
+from .repeats import drop_repeats
+from .text import read_text
 
 #: The largest share of unknown tokens that a text may have.
 MOST_UNKNOWN = 0.05
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
-def pinned(model: str, pins: Sequence[str]) -> str:
-    """The item ``model@commit`` of ``pins``, if there is one and ``model`` is not a folder."""
-    found = [pin for pin in pins if pin.partition("@")[0] == model]
-    return found[0] if found and not Path(model).is_dir() else model
-
-
 def chosen_text(file: str, encoding: str = "") -> tuple[str, str]:
-    """A file's text, or the built-in corpus if ``file`` is empty, without repeats; and its name.
-
-    A code page can be guessed wrongly, so the name, which every caption shows, says which it was.
-    """
+    """A file's text, or the built-in corpus if ``file`` is empty, without repeats; and its name."""
     if not file:
         return drop_repeats(corpus()), "State of the Union addresses"
-    text, guess = read_with_guess(file, encoding)
-    return drop_repeats(text), Path(file).name + (guess and f" (read as {guess})")
+    return drop_repeats(read_text(file, encoding)), Path(file).name
 
 
-def distinct(rows: NDArray[_Scalar]) -> NDArray[_Scalar]:
-    """The first copy of each passage, in order."""
-    first: dict[bytes, int] = {}
-    for index, row in enumerate(rows):
-        first.setdefault(row.tobytes(), index)
-    return rows[list(first.values())]
+def distinct(passages: NDArray[_Scalar]) -> NDArray[_Scalar]:
+    """The first copy of each passage, in order. Passages lie along the first axis."""
+    first_index: dict[bytes, int] = {}
+    for index, passage in enumerate(passages):
+        first_index.setdefault(passage.tobytes(), index)
+    return passages[list(first_index.values())]
 
 
 def readable(model: Encoder | Decoder, text: str, length: int) -> tuple[NDArray[np.int64], float]:
-    """The text's distinct passages and its share of unknown tokens, which must be small."""
+    """The text's distinct passages, (passages, length), and its share of unknown tokens.
+
+    Raises ValueError if that share is above :data:`MOST_UNKNOWN`.
+    """
     share = model.unknown_share(text)
     if share > MOST_UNKNOWN:
         raise ValueError(
@@ -55,18 +49,31 @@ def readable(model: Encoder | Decoder, text: str, length: int) -> tuple[NDArray[
 
 
 def cut(sequences: Sequence[Floats], length: int) -> Floats:
-    """The distinct consecutive passages of some (n, d) sequences. None spans two of them."""
-    longest = max(map(len, sequences))
+    """The distinct consecutive passages of some (n, d) sequences, as (passages, length, d).
+
+    No passage spans two sequences, and what is left at the end of each is dropped.
+    """
+    longest = max(len(sequence) for sequence in sequences)
     if longest < length:
         raise ValueError(
             f"the longest sequence has {longest} tokens, fewer than passage_length = {length}; "
             "lower that parameter (32 is the least)"
         )
-    pieces = [x[: len(x) - len(x) % length].reshape(-1, length, x.shape[1]) for x in sequences]
+    pieces = []
+    for sequence in sequences:
+        count = len(sequence) // length
+        dim = sequence.shape[1]
+        pieces.append(sequence[: count * length].reshape(count, length, dim))
     return distinct(np.concatenate(pieces))
 
 
-def halves(rows: NDArray[_Scalar], count: int, seed: int) -> list[NDArray[_Scalar]]:
-    """``count`` random passages from the first half of ``rows``, and as many from the second."""
+def halves(passages: NDArray[_Scalar], count: int, seed: int) -> list[NDArray[_Scalar]]:
+    """``count`` random passages from the first half of ``passages``, and as many from the rest."""
+    if 2 * count > len(passages):
+        raise ValueError(f"two halves of {count} need {2 * count} passages, got {len(passages)}")
     rng = np.random.default_rng(seed)
-    return [half[rng.permutation(len(half))[:count]] for half in np.array_split(rows, 2)]
+    chosen = []
+    for half in np.array_split(passages, 2):
+        order = rng.permutation(len(half))
+        chosen.append(half[order[:count]])
+    return chosen

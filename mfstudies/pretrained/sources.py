@@ -1,20 +1,18 @@
 """The models of one run of a chapter, with their passages, and the record of what was read."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .arrays import read_heads, read_sequences
 from .decoder import Decoder
 from .encoder import Encoder
-from .heads import Floats, Heads
 from .hub import DownloadError
-from .passages import cut, pinned, readable
+from .passages import readable
 
-_MOST_HEADS = 1024
 #: The columns of :func:`origins`, with their meanings.
 ORIGINS = {
     "model": "The model's name.",
@@ -33,7 +31,13 @@ SHOWN = {
 
 
 class Source(NamedTuple):
-    """A model, the text's distinct passages as its ids, and the share of unknown tokens."""
+    """A model, and a text as that model reads it.
+
+    Attributes:
+        model: The model.
+        passages: The text's distinct passages as token ids, (passages, length).
+        unknown: The share of the text's tokens that are unknown to the model.
+    """
 
     model: Encoder | Decoder
     passages: NDArray[np.int64]
@@ -42,7 +46,18 @@ class Source(NamedTuple):
 
 def model_names(first: str, second: str) -> list[str]:
     """One name or two. The second is left out if it is empty, "none" or the first again."""
-    return [first] if second.lower() in ("", "none", first.lower()) else [first, second]
+    if second.lower() in ("", "none", first.lower()):
+        return [first]
+    return [first, second]
+
+
+def pinned(model: str, pins: Sequence[str]) -> str:
+    """The item ``model@commit`` of ``pins``, if there is one and ``model`` is not a folder."""
+    for pin in pins:
+        name, _, _commit = pin.partition("@")
+        if name == model and not Path(model).is_dir():
+            return pin
+    return model
 
 
 def load_each(
@@ -67,32 +82,24 @@ def read_by(models: Iterable[Encoder | Decoder], text: str, length: int) -> dict
     sources: dict[str, Source] = {}
     for model in models:
         name = model.name.split("/")[-1]
-        name += " (second)" * (name in sources)
-        sources[name] = Source(model, *readable(model, text, length))
+        if name in sources:
+            name += " (second)"
+        passages, unknown = readable(model, text, length)
+        sources[name] = Source(model, passages, unknown)
     return sources
-
-
-def read_arrays(tokens_file: str, weights_file: str, length: int) -> tuple[Floats, Heads]:
-    """A reader's own layer: the distinct passages of its token vectors, and its heads."""
-    if not (tokens_file and weights_file):
-        raise ValueError("tokens_file and weights_file go together: give both")
-    tokens = cut(read_sequences(tokens_file), length)
-    heads = read_heads(weights_file, tokens.shape[-1])
-    if len(heads) > _MOST_HEADS:
-        raise ValueError(
-            f"weights_file has {len(heads):,} heads, and this chapter takes at most "
-            f"{_MOST_HEADS}: measure them in parts"
-        )
-    if not heads.norms().any():
-        raise ValueError("weights_file: every A is zero, so there is no attention to measure")
-    return tokens, heads
 
 
 def origins(sources: Mapping[str, Source]) -> pd.DataFrame:
     """A row for each model, which identifies its weights."""
     rows = [
-        (model.name, model.revision or "a folder", model.sha256, unknown, " ".join(model.files))
-        for model, _, unknown in sources.values()
+        {
+            "model": source.model.name,
+            "revision": source.model.revision or "a folder",
+            "sha256": source.model.sha256,
+            "unknown": source.unknown,
+            "files": " ".join(source.model.files),
+        }
+        for source in sources.values()
     ]
     return pd.DataFrame(rows, columns=list(ORIGINS))
 
@@ -101,7 +108,8 @@ def unknown_tokens(sources: Mapping[str, Source]) -> str:
     """A sentence on how much of the text the models cannot read."""
     if not sources:
         return "The tokens were given as vectors."
-    if not (share := max(source.unknown for source in sources.values())):
+    share = max(source.unknown for source in sources.values())
+    if share == 0:
         return "No token of the text is unknown to a model."
-    percent = np.format_float_positional(100 * share, 2, fractional=False, trim="-")
+    percent = np.format_float_positional(100 * share, precision=2, fractional=False, trim="-")
     return f"Up to {percent}% of the text's tokens are unknown to a model."

@@ -1,17 +1,15 @@
-"""Read plain text however it was saved, and remove its repeats."""
+"""Read a plain text file. Its encoding is Unicode or is given, and is never guessed."""
 
 import os
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .checkpoint import require
+from .extras import require
 
-_MAX_BYTES = 50_000_000
-# Plain ASCII can pass for the first two, and Windows-1252 for the third.
-_NEVER_GUESSED = ("utf-7", "hz", "iso8859-15")
+# A chapter uses a few megabytes at most, but the whole text is tokenised.
+_MAX_MEGABYTES = 50
+# The first bytes of files that are often taken for text.
 _NOT_PLAIN_TEXT = {
     b"%PDF-": "a PDF",
     b"PK\x03\x04": "a Word document or another zip archive",
@@ -20,88 +18,105 @@ _NOT_PLAIN_TEXT = {
     b"\x1f\x8b": "a gzip archive",
     b"\x93NUMPY": "a NumPy array",
 }
+# These are known by their byte-order mark or their zero bytes, and not by their language.
+_WIDE_UNICODE = ("utf-16", "utf-32")
+_BYTE_ORDER_MARK = "\ufeff"
+# Old Windows programs end a file with this.
+_END_OF_FILE = "\x1a"
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1b\x7f]")
-_SENTENCE_END = re.compile(r"(?:(?<=[.!?])|(?<=[.!?][\"'”’)]))(?= )|(?<=[。！？])")
+# An error quotes this many bytes on each side of a bad one.
+_QUOTED_BYTES = 24
 
 
 def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
     """Read a plain text file as lines of single-spaced Unicode (NFC), with no blank lines.
 
-    Without ``encoding``, chardet finds it. Unicode is certain, but a code page is a guess, which
-    needs a few sentences to go on, so a warning names it. Raises ValueError, naming the cause, for
-    a file that is empty, not plain text, or not in one encoding.
+    Without ``encoding`` the file must be in UTF-8, UTF-16 or UTF-32. For any other, a ValueError
+    names the first line that cannot be read and the likely encoding, such as ``cp1252``. A file
+    that is empty or is not plain text also raises ValueError.
     """
-    text, guess = read_with_guess(path, encoding)
-    if guess:
-        advice = "if its letters look wrong, give `encoding` or save it as UTF-8"
-        warnings.warn(f"{Path(path).name!r} was read as {guess}, a guess; {advice}", stacklevel=2)
-    return text
-
-
-def read_with_guess(path: str | os.PathLike[str], encoding: str | None) -> tuple[str, str]:
-    """The result of :func:`read_text`, and the code page if that had to be guessed."""
     file = Path(path).expanduser()
     if not file.is_file():
         raise FileNotFoundError(f"text file {os.fspath(path)!r} does not exist, or is a folder")
     try:
-        if file.stat().st_size > _MAX_BYTES:
-            raise ValueError(f"it is over {_MAX_BYTES // 10**6} MB; a part of it is enough")
-        text, used = _decode(file.read_bytes(), encoding)
-        text = text.replace("\ufeff", "").rstrip("\x1a")
-        if control := _CONTROL.search(text):
-            line = text.count("\n", 0, control.start()) + 1
-            raise ValueError(
-                f"line {line} has the control character {control.group()!r}, "
-                "so it is not plain text; save it as UTF-8"
-            )
-        if not (text := "\n".join(_lines(text))):
-            raise ValueError("it has no text")
+        return _read(file, encoding)
     except ValueError as error:
         raise ValueError(f"text file {file.name!r}: {error}") from error
-    certain = encoding or used.lower().startswith("utf") or text.isascii()
-    return text, "" if certain else used
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+def tidy_lines(text: str) -> list[str]:
+    """The lines that are not blank, with single spaces and composed accents."""
+    lines = unicodedata.normalize("NFC", text).splitlines()
+    return [" ".join(line.split()) for line in lines if line.strip()]
+
+
+def _read(file: Path, encoding: str | None) -> str:
+    if file.stat().st_size > _MAX_MEGABYTES * 10**6:
+        raise ValueError(f"it is over {_MAX_MEGABYTES} MB; a part of it is enough")
+    data = file.read_bytes()
     for start, kind in _NOT_PLAIN_TEXT.items():
         if data.startswith(start):
             raise ValueError(f"it is {kind}; save it as plain text")
+
+    text = _decode(data, encoding)
+    # Files that were joined together have a mark in the middle.
+    text = text.replace(_BYTE_ORDER_MARK, "").rstrip(_END_OF_FILE)
+    control = _CONTROL.search(text)
+    if control:
+        line = _last_line(text[: control.start()])
+        raise ValueError(
+            f"line {line} has the control character {control.group()!r}. Remove it, or if the "
+            "file is in an encoding other than UTF-8, name that as text_encoding"
+        )
+    lines = tidy_lines(text)
+    if not lines:
+        raise ValueError("it has no text")
+    return "\n".join(lines)
+
+
+def _decode(data: bytes, encoding: str | None) -> str:
+    likely = ""
     if not encoding:
-        options = {"exclude_encodings": _NEVER_GUESSED, "prefer_superset": True}
-        found = require("chardet").detect(data, max_bytes=len(data) + 1, **options)
-        encoding = found["encoding"] or "utf-8"
+        detected = require("chardet").detect(data, max_bytes=len(data) + 1, prefer_superset=True)
+        likely = (detected["encoding"] or "").lower()
+        encoding = likely if likely.startswith(_WIDE_UNICODE) else "utf-8"
     try:
-        return data.decode(encoding), encoding
+        return data.decode(encoding)
     except LookupError:
         raise ValueError(f"{encoding!r} is not the name of a text encoding") from None
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        before = error.object[: error.start].decode(encoding, "replace")
+        byte = error.object[error.start]
         raise ValueError(
-            f"byte 0x{data[error.start]:02x} on line {line} is not {encoding.lower()}; "
-            "save it as UTF-8, or name its encoding"
+            f"byte 0x{byte:02x} on line {_last_line(before)} is not {encoding}. "
+            f"{_advice(data, error.start, likely)}"
         ) from error
 
 
-def _lines(text: str) -> Iterator[str]:
-    for line in unicodedata.normalize("NFC", text).splitlines():
-        if words := line.split():
-            yield " ".join(words)
+def _last_line(text: str) -> int:
+    """The number of the line on which ``text`` ends, counted from 1."""
+    return 1 + len(re.findall("\r\n|\r|\n", text))
 
 
-def _first_occurrences(pieces: Iterable[str], shortest: int) -> Iterator[str]:
-    seen = set()
-    for piece in pieces:
-        key = piece.strip().casefold()
-        if len(key) < shortest or key not in seen:
-            seen.add(key)
-            yield piece
+def _advice(data: bytes, bad_byte: int, likely: str) -> str:
+    """What to do about bytes that cannot be decoded. ``likely`` is the detector's guess, if any."""
+    if _is_mostly_utf8(data):
+        # Any code page would accept this file, and would garble all its other accents.
+        return "Other lines are in UTF-8: mend those that are not, and give no text_encoding"
+    if not likely or likely.startswith("utf"):
+        return "Save the file as UTF-8, or name its true encoding as text_encoding"
+    start = max(0, bad_byte - _QUOTED_BYTES)
+    nearby = data[start : bad_byte + _QUOTED_BYTES].decode(likely, "ignore")
+    return (
+        f"The file may be in {likely}, in which that place reads {' '.join(nearby.split())!r}. "
+        f"If that is right, pass -p text_encoding {likely} (to read_text, encoding={likely!r}). "
+        "If not, name its true encoding in the same way, or save the file as UTF-8"
+    )
 
 
-def drop_repeats(text: str) -> str:
-    """The text as one single-spaced line, keeping only the first copy of each line and sentence.
-
-    Case and spacing are ignored. Lines under 40 characters and sentences under 20 always stay:
-    "Mr." and "Thank you." recur in any text. Do this before splitting off held-out text.
-    """
-    joined = " ".join(_first_occurrences(_lines(text), shortest=40))
-    return "".join(_first_occurrences(_SENTENCE_END.split(joined), shortest=20))
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Whether the file has at least as many sound UTF-8 characters beyond ASCII as broken ones."""
+    text = data.decode("utf-8", "replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    broken = text.count("\N{REPLACEMENT CHARACTER}")
+    return 0 < broken <= beyond_ascii - broken

@@ -11,4 +11,5 @@ def tiny(tmp_path):
 
 @pytest.fixture
 def ids():
-    return np.random.default_rng(1).integers(len(VOCABULARY), size=(3, 7))
+    """Three passages, without the ids 0 and 1, which the tiny models use for padding."""
+    return np.random.default_rng(1).integers(2, len(VOCABULARY), size=(3, 7))

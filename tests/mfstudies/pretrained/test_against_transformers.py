@@ -40,6 +40,7 @@ def test_hidden_states(tmp_path, name):
     assert_states(loader(family)(build(tmp_path, family, settings)), name, IDS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_published_model(name):
     try:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mfcore as mf
-from mfstudies.pretrained import lift, read_heads, read_sequences, read_tokens
+from mfstudies.pretrained import lift, read_arrays, read_heads, read_sequences, read_tokens
 from mfstudies.pretrained.passages import cut
 
 RNG = np.random.default_rng(0)
@@ -88,6 +88,7 @@ def test_an_extra_row_is_the_query_bias_and_low_rank_is_found(save):
         ({"tokens": X, "attention_mask": np.r_[0, [-1e9] * 8]}, "1 for a token"),
         ({"tokens": X, "attention_mask": np.zeros(9)}, "1 for a token"),
         ({"tokens": X, "key_padding_mask": np.zeros(9)}, "'key_padding_mask', which is not read"),
+        ({"tokens": X, "is_attention_input": "no"}, "must be True or False"),
         ({"array": X * 1e-50}, "too small"),
         ({"array": np.zeros((0, 4))}, "empty"),
         ({"array": X + 1j}, "real numbers"),
@@ -131,3 +132,96 @@ def test_files_that_are_not_arrays(save, tmp_path):
             read_tokens(path)
     with pytest.raises(FileNotFoundError, match="absent.npy"):
         read_tokens(tmp_path / "absent.npy")
+
+
+def states(seed=0, shape=(24, 128, 48)):
+    """Like a model's residual stream: each vector is a word's, a position's and a topic's."""
+    rng = np.random.default_rng(seed)
+    sequences, length, dim = shape
+    words = rng.normal(size=shape) * rng.lognormal(sigma=0.2, size=(sequences, length, 1))
+    positions = np.sin(np.arange(length)[:, None] * rng.uniform(0, 0.5, dim))
+    topics = rng.normal(size=(sequences, 1, dim))
+    return words + 0.5 * positions + 0.5 * topics
+
+
+def normalised(x, centre=True):
+    """After a layer norm, or an RMS norm, with uneven gains."""
+    rng = np.random.default_rng(1)
+    dim = x.shape[-1]
+    if centre:
+        x = x - x.mean(axis=-1, keepdims=True)
+    scaled = x / np.sqrt(np.mean(x**2, axis=-1, keepdims=True) + 1e-5) * rng.lognormal(size=dim)
+    return scaled + rng.normal(size=dim) if centre else scaled
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+@pytest.mark.parametrize("flattened", [False, True])
+@pytest.mark.parametrize("longest", [40, 128])
+def test_a_models_outputs_at_padded_places_need_a_mask(save, side, flattened, longest):
+    rng = np.random.default_rng(2)
+    real = states()
+    lengths = rng.integers(16, longest, size=(len(real), 1))
+    mask = np.arange(128) < lengths
+    if side == "left":
+        mask = mask[:, ::-1]
+    # No two of these are equal, but they come from one token.
+    outputs_at_padding = rng.normal(size=48) + 0.4 * states(seed=3)
+    padded = np.where(mask[..., None], real, outputs_at_padding)
+    if flattened:
+        real = real.reshape(-1, 48)
+        padded = padded.reshape(-1, 48)
+        mask = mask.ravel()
+
+    with pytest.raises(ValueError, match="may be padded.*attention_mask"):
+        read_tokens(save(padded))
+    found = read_tokens(save(tokens=padded, attention_mask=mask))
+    np.testing.assert_array_equal(found, real[mask].astype(np.float32))
+    assert read_tokens(save(real)).shape == real.shape
+
+
+@pytest.fixture
+def layer(tmp_path):
+    """Reads these tokens, with two random heads or the given ones."""
+
+    def read(tokens, A=None, **more):
+        dim = tokens.shape[-1]
+        if A is None:
+            A = np.random.default_rng(4).normal(size=(2, dim, dim)) / dim
+        np.savez(tmp_path / "x.npz", tokens=tokens, **more)
+        np.savez(tmp_path / "w.npz", A=A)
+        return read_arrays(str(tmp_path / "x.npz"), str(tmp_path / "w.npz"), 32)[0]
+
+    return read
+
+
+@pytest.mark.parametrize("scale", [0.03, 1.0, 50.0])
+def test_states_before_the_norm_are_refused_unless_confirmed(layer, scale):
+    with pytest.raises(ValueError, match="not like the output of a norm.*is_attention_input=True"):
+        layer(scale * states())
+    assert layer(scale * states(), is_attention_input=True).shape == (96, 32, 48)
+
+
+@pytest.mark.parametrize("centre", [True, False])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_states_after_a_norm_are_accepted(layer, centre, dtype):
+    tokens = normalised(states(), centre).astype(dtype)
+    np.testing.assert_array_equal(layer(tokens), tokens.reshape(96, 32, 48))
+
+
+@pytest.mark.parametrize("dim", [1, 3, 32])
+def test_independent_draws_need_no_norm_and_no_mask(layer, dim):
+    heavy_tailed = np.random.default_rng(5).standard_t(3, size=(4096, dim))
+    assert len(layer(heavy_tailed, A=np.eye(dim))) == 128
+
+
+def test_scores_that_are_flat_in_every_head_are_refused(layer):
+    tokens = np.random.default_rng(6).normal(size=(4096, 4))
+    weak = 0.08 * np.eye(4)  # its scores have the standard deviation 0.16
+    with pytest.raises(ValueError, match="nearly flat"):
+        layer(tokens, A=[weak, weak])
+    assert len(layer(tokens, A=[weak, 1.5 * weak])) == 128
+
+
+def test_ten_thousand_heads_are_refused(layer):
+    with pytest.raises(ValueError, match="10,000 heads"):
+        layer(RNG.normal(size=(64, 4)), A=np.tile(A, (5000, 1, 1)))

@@ -12,6 +12,8 @@ from bookbuild.run.spec import Spec, code_cells
 
 from .reference_cases import PUBLISHED
 
+pytestmark = pytest.mark.slow
+
 CHAPTERS = Path(__file__).parents[3] / "chapters"
 RNG = np.random.default_rng(0)
 TOKENS, A = RNG.normal(size=(128, 32, 4)), RNG.normal(size=(2, 4, 4))
@@ -49,8 +51,7 @@ def arrays(opening, tmp_path):
 
 
 def test_masked_padding_changes_no_number(arrays):
-    plain, shown = arrays(A, tokens=TOKENS)
-    assert "Warning" not in shown
+    plain, _ = arrays(A, tokens=TOKENS)
     mask = np.tile(np.arange(70) < 32, (128, 1))
     padded, _ = arrays(A, tokens=np.pad(TOKENS, [(0, 0), (0, 38), (0, 0)]), attention_mask=mask)
     assert padded["table"].equals(plain["table"])
@@ -73,14 +74,12 @@ def test_predictions_come_from_the_first_half_and_outcomes_from_the_second(array
     np.testing.assert_allclose(names["by_layer"].layer_correlation, expected)
 
 
-def test_flat_scores_get_a_warning_in_which_a_files_name_stays_text(arrays):
-    _, shown = arrays(A, "run_$A_$B.npz", tokens=TOKENS / 30)
-    assert "**Warning: every head of `run_$A_$B.npz` has nearly flat scores**" in shown
-
-
-def test_ten_thousand_heads_are_refused(arrays):
-    with pytest.raises(ValueError, match="10,000 heads"):
-        arrays(np.tile(A, (5000, 1, 1)), tokens=RNG.normal(size=(20_000, 4)))
+def test_flat_scores_are_measured_only_when_the_file_confirms_its_vectors(arrays):
+    with pytest.raises(ValueError, match="nearly flat"):
+        arrays(A, tokens=TOKENS / 30)
+    names, _ = arrays(A, "run_$A_$B.npz", tokens=TOKENS / 30, is_attention_input=True)
+    np.testing.assert_allclose(names["table"].slope_independent, -0.5, atol=0.05)
+    assert "`run_$A_$B.npz`" in names["setup"]  # the file's name stays text in every caption
 
 
 def test_unreadable_text_is_refused(opening, tiny, tmp_path):

@@ -22,7 +22,8 @@ def test_contexts_from_outside_avoid_the_querys_passage_and_reach_all_others(cho
 
 @pytest.mark.parametrize("sharpness", [1.0, 100.0])
 def test_errors_are_those_of_the_definition(chosen, sharpness, monkeypatch):
-    monkeypatch.setattr(contexts, "_SCORES", 2 * 3 * PASSAGES * LENGTH)  # two passages at a time
+    two_passages = 2 * 3 * PASSAGES * LENGTH
+    monkeypatch.setattr(contexts, "_BATCH_SCORES", two_passages)
     q, k, v = np.random.default_rng(1).normal(1.0, size=(3, 2, PASSAGES * LENGTH, 3))
     errors = contexts.context_errors(sharpness * q, k, v, chosen)
 
@@ -44,6 +45,17 @@ def test_errors_are_those_of_the_definition(chosen, sharpness, monkeypatch):
         np.testing.assert_allclose(errors[h, :, i, p], expected, atol=2e-7)
 
 
+def test_a_size_that_would_leave_a_short_last_block_is_refused():
+    with pytest.raises(ValueError, match="must divide length = 8 or exceed it, got 3"):
+        contexts.plan(PASSAGES, LENGTH, 3, [2, 3], np.random.default_rng(0))
+
+
+def test_tokens_that_are_not_those_of_the_plan_are_refused(chosen):
+    q = np.random.default_rng(0).normal(size=(1, (PASSAGES + 1) * LENGTH, 2))
+    with pytest.raises(ValueError, match="for 5 passages of 8 tokens, got 48 keys"):
+        contexts.context_errors(q, q, q, chosen)
+
+
 def test_a_head_with_one_value_is_refused(chosen):
     q = np.ones((1, PASSAGES * LENGTH, 2))
     with pytest.raises(ValueError, match="head 1 are the same"):
@@ -51,7 +63,7 @@ def test_a_head_with_one_value_is_refused(chosen):
 
 
 def test_the_forward_passs_projections_give_the_same_errors(tiny, chosen):
-    ids = np.random.default_rng(2).integers(16, size=(PASSAGES, LENGTH))
+    ids = np.random.default_rng(2).integers(2, 16, size=(PASSAGES, LENGTH))
     encoder = load_encoder(tiny.save())
     for (tokens, heads, parts), (same, _) in zip(
         encoder.projected(ids), encoder.layers(ids), strict=True

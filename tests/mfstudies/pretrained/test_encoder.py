@@ -69,7 +69,6 @@ def test_bert(tiny, ids, activation):
 @pytest.mark.parametrize("family", ["roberta", "xlm-roberta"])
 def test_roberta_counts_positions_from_after_the_padding_id(tiny, ids, family):
     tiny.roberta(family)
-    ids[ids == 1] = 5  # the padding id itself is among the comparisons with transformers
     assert_matches(tiny.save(), tiny.tensors, ids, first_position=2, epsilon=0.01)
 
 
@@ -110,6 +109,8 @@ def test_layers_pair_each_layers_heads_with_its_input(tiny, ids):
         ([[-1]], "from 0 to 15"),
         ([[16]], "from 0 to 15"),
         ([[0] * 21], "at most 20"),
+        ([[2, 4, 5, 3], [2, 4, 3, 0]], "row 1 of ids begins or ends with the padding token"),
+        ([[0, 2, 4, 3]], "row 0 of ids begins or ends with the padding token"),
     ],
 )
 def test_bad_ids(tiny, bad, message):

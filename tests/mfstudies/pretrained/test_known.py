@@ -132,13 +132,11 @@ def test_tied_embeddings_may_be_stored_as_the_output_map(tiny, ids, family, word
         load(tiny.save())
 
 
-def test_of_two_copies_of_the_weights_it_says_which_was_read(tiny):
-    old = load_encoder(tiny.save()).sha256
+def test_weights_beside_an_index_of_shards_are_refused(tiny):
+    tiny.save()
     tiny.save("F16", shards=2)
-    with pytest.warns(UserWarning, match="model.safetensors is read and the index is not") as said:
-        encoder = load_encoder(tiny.folder)
-    assert (encoder.sha256, encoder.files) == (old, ("model.safetensors",))
-    assert said[0].filename == __file__
+    with pytest.raises(ValueError, match="both model.safetensors and model.safetensors.index.json"):
+        load_encoder(tiny.folder)
     (tiny.folder / "model.safetensors").unlink()
     assert load_encoder(tiny.folder).files == tuple(f"model-{i}-of-2.safetensors" for i in (1, 2))
 

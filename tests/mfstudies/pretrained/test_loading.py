@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from mfstudies.pretrained import load_decoder, load_encoder
-from mfstudies.pretrained.passages import pinned, readable
+from mfstudies.pretrained.passages import halves, readable
+from mfstudies.pretrained.sources import pinned
 
 from .tiny import TinyModel
 from .tiny_tokenizers import unigram, word_piece
@@ -83,6 +84,14 @@ def test_an_encoder_in_a_subfolder(tmp_path):
     (dense / "vocab.txt").unlink()
     encoder = load_encoder(tmp_path / "old")
     assert (encoder.name, encoder.sha256) == ("old", expected)
+
+
+def test_halves_are_of_the_size_asked_for_or_refused():
+    first, second = halves(np.arange(7), 3, seed=0)
+    assert len(set(first) & {0, 1, 2, 3}) == 3
+    assert sorted(second) == [4, 5, 6]
+    with pytest.raises(ValueError, match="need 8 passages, got 7"):
+        halves(np.arange(7), 4, seed=0)
 
 
 def test_a_pin_applies_only_to_its_own_bare_name():

@@ -39,6 +39,11 @@ def test_a_decoders_passages_start_with_its_marker_if_it_has_one(decoder):
         decoder.passages("the", 21)
 
 
+def test_a_decoder_refuses_a_padded_passage(decoder):
+    with pytest.raises(ValueError, match="padding token"):
+        next(decoder.trace([1, 1, 5, 6]))
+
+
 def test_each_rule_keeps_the_keys_that_it_says():
     rng = np.random.default_rng(0)
     draws = np.array([kept_masses(10, 4, rng) for _ in range(3000)])
@@ -65,20 +70,19 @@ def output(trace, head, position, masses):
 
 
 @pytest.mark.parametrize("sharpness", [1.0, 300.0])
-def test_shifts_and_errors_are_those_of_the_measures(sharpness):
-    trace, rng = random_trace(sharpness), np.random.default_rng(1)
+def test_shifts_are_those_of_the_measures(sharpness):
+    trace = random_trace(sharpness)
     queries = Queries(trace, POSITIONS)
-    rules = np.stack(
-        [np.pad(kept_masses(i + 1, 3, rng), [(0, 0), (0, 8 - i)]) for i in POSITIONS], 1
-    )
-    shifts, errors = queries.shifts(), queries.errors(rules)
+    shifts = queries.shifts()
     for head, query in np.ndindex(2, 2):
-        i, seen = POSITIONS[query], queries.seen[query]
-        others = [*(seen & (np.arange(9) != j) for j in range(i + 1)), *rules[:, query]]
-        moved = [output(trace, head, i, x) - output(trace, head, i, seen) for x in others]
-        found = np.r_[shifts[head, query, : i + 1], errors[head, :, query]]
-        np.testing.assert_allclose(found, np.linalg.norm(moved, axis=1), atol=1e-9)
-        assert np.isnan(shifts[head, query, i + 1 :]).all()
+        position = POSITIONS[query]
+        seen = queries.seen[query]
+        whole = output(trace, head, position, seen)
+        for key in range(position + 1):
+            without = output(trace, head, position, seen & (np.arange(9) != key))
+            expected = np.linalg.norm(without - whole)
+            np.testing.assert_allclose(shifts[head, query, key], expected, atol=1e-9)
+        assert np.isnan(shifts[head, query, position + 1 :]).all()
 
 
 def test_gap_and_distance_of_a_planted_key():

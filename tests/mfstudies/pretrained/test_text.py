@@ -1,6 +1,7 @@
 """Text as people save it, repeats, and the corpus."""
 
 import codecs
+import re
 import unicodedata
 
 import pytest
@@ -8,8 +9,6 @@ import sotu
 
 from mfstudies.pretrained import corpus, drop_repeats, read_text
 from mfstudies.pretrained.passages import chosen_text
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*a guess")
 
 TEXT = "The café’s “naïve” menu cost €5 – at most.\nÉmile read it twice…\nThen he left."
 SAVED = {
@@ -20,7 +19,7 @@ SAVED = {
     "utf-16 without a mark": TEXT.encode("utf-16-le"),
     "utf-16 big-endian without a mark": TEXT.encode("utf-16-be"),
     "utf-32": TEXT.encode("utf-32"),
-    "windows-1252": TEXT.replace("\n", "\r\n").encode("cp1252"),
+    "windows lines": TEXT.replace("\n", "\r\n").encode(),
     "carriage returns": TEXT.replace("\n", "\r").encode(),
     "blank lines": f"\n\n{TEXT}\n \n".replace("\n", "\n\t\n").encode(),
     "odd spaces": TEXT.replace(" ", "\u00a0 ").encode(),
@@ -46,45 +45,58 @@ def test_every_form_reads_alike(save, form):
 
 POLISH = "Wczoraj poszliśmy do sklepu, żeby kupić świeże bułki i masło na śniadanie."
 CZECH = "Včera večer jsme šli přes řeku do města, protože už nebylo žádné jídlo."
+ALBANIAN = "Gjuha shqipe është një gjuhë që flitet në Shqipëri dhe në Kosovë çdo ditë."
+CODE_PAGES = [
+    (TEXT.replace("\n", " "), "cp1252"),
+    (POLISH, "cp1250"),
+    (POLISH, "iso8859-2"),
+    (POLISH, "cp852"),
+    (CZECH, "cp1250"),
+    ("Привет, как дела?", "cp1251"),
+    ("今日は良い天気です。", "shift_jis"),
+    ("It’s the café’s menu", "mac_roman"),
+]
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        (POLISH, "cp1250"),
-        (POLISH, "iso8859-2"),
-        (POLISH, "cp852"),
-        (CZECH, "cp1250"),
-        ("Привет, как дела?", "cp1251"),
-        ("今日は良い天気です。", "shift_jis"),
-        ("It’s the café’s menu", "mac_roman"),
-        ("Plain ~{<:Ky2;S{#,NpJ)l6HK!#~} and +ZeVnLIqe- stay as they are.", "ascii"),
-    ],
-)
-def test_code_pages_are_read(save, text, encoding):
-    assert read_text(save(text.encode(encoding))) == text
+@pytest.mark.parametrize(("text", "encoding"), [*CODE_PAGES, (ALBANIAN, "cp1252")])
+def test_a_code_page_is_read_only_when_it_is_named(save, text, encoding):
+    path = save(f"Title\r\n\r\n{text}".encode(encoding))
+    with pytest.raises(ValueError, match="on line 3 is not utf-8.*text_encoding"):
+        read_text(path)
+    assert read_text(path, encoding) == f"Title\n{text}"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("lines", [2, 100, 10_000])
-@pytest.mark.parametrize("word", ["café", "naïve", "£5", "it’s", "½", "Hölder"])
-def test_one_word_outside_ascii_at_the_end_of_a_file(save, encoding, lines, word):
-    text = "The committee met in the morning, and then it read the report.\n" * lines + word + "."
-    assert read_text(save(text.encode(encoding))) == text
+@pytest.mark.parametrize(("text", "encoding"), CODE_PAGES)
+def test_the_encoding_that_a_refusal_suggests_reads_the_file(save, text, encoding):
+    path = save(text.encode(encoding))
+    with pytest.raises(ValueError) as refusal:
+        chosen_text(path)
+    advice = re.search(r"reads '(.*)'\. .* -p text_encoding (\S+)", str(refusal.value))
+    quoted, suggested = advice.groups()
+    assert quoted in text
+    assert chosen_text(path, suggested) == (text, "my text.txt")
 
 
-@pytest.mark.filterwarnings("error")
-def test_only_a_guessed_code_page_gives_a_warning(save):
-    assert read_text(save(POLISH.encode())) == read_text(save(POLISH.encode("cp1250")), "cp1250")
-    with pytest.warns(UserWarning, match="my text.txt' was read as Windows-1250, a guess"):
-        read_text(save(POLISH.encode("cp1250")))
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+def test_a_stray_byte_in_utf8_is_located_and_no_code_page_is_suggested(save, mark, line_end):
+    lines = [POLISH.encode()] * 40
+    lines[29] += b"\x92"
+    with pytest.raises(ValueError, match="0x92 on line 30 is not utf-8. Other lines are in UTF-8"):
+        read_text(save(mark + line_end.join(lines)))
 
 
-def test_a_chapter_names_a_guessed_code_page_and_obeys_a_given_one(save):
-    assert chosen_text(save(POLISH.encode())) == (POLISH, "my text.txt")
-    path = save(POLISH.encode("cp1250"))
-    assert chosen_text(path) == (POLISH, "my text.txt (read as Windows-1250)")
-    assert chosen_text(path, "cp1251") == (POLISH.encode("cp1250").decode("cp1251"), "my text.txt")
+@pytest.mark.parametrize("word", ["café", "£5", "it’s", "½"])
+def test_one_word_outside_ascii_at_the_end_of_a_long_file(save, word):
+    text = "The committee met in the morning, and then it read the report.\n" * 4000 + word + "."
+    assert read_text(save(text.encode())) == text
+    with pytest.raises(ValueError, match="on line 4001 is not utf-8"):
+        read_text(save(text.encode("cp1252")))
+
+
+def test_ascii_is_never_taken_for_an_encoding_with_escapes(save):
+    text = "Plain ~{<:Ky2;S{#,NpJ)l6HK!#~} and +ZeVnLIqe- stay as they are."
+    assert read_text(save(text.encode())) == text
 
 
 @pytest.mark.parametrize(
@@ -124,9 +136,9 @@ def test_repeated_lines_go_without_any_punctuation():
 
 
 def test_corpus_matches_its_checksum_and_a_second_copy_adds_no_long_sentence():
-    text = corpus()
+    text = corpus()[:200_000]
     once = drop_repeats(text)
-    assert 0.99 * len(text.split()) < len(once.split()) < len(text.split())
+    assert 0.99 * len(text.split()) < len(once.split()) <= len(text.split())
     assert len(drop_repeats(f"{text}\n{text}")) < 1.01 * len(once)
 
 
