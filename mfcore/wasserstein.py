@@ -7,13 +7,18 @@ from fractions import Fraction
 import numpy as np
 
 from ._transport import certify, exact, line
+from ._transport.certify import Bracket
 from .measures import Empirical, Measure, require_cloud
 
 __all__ = ["w1", "w1_bracket", "w2"]
 
-#: Size limits in two or more dimensions: atoms in both clouds together, and pairs of atoms.
+#: In two or more dimensions, the most atoms in both clouds together. This bounds the memory.
 MAX_ATOMS = 2**20
+#: And the most pairs of atoms. Every pair is tested, so this bounds the time.
 MAX_PAIRS = 2**32
+
+#: Bits kept after the point when a root is taken in integers: more than a float has.
+_ROOT_BITS = 64
 
 
 def w1(mu: Measure, nu: Measure) -> float:
@@ -36,7 +41,7 @@ def w1(mu: Measure, nu: Measure) -> float:
     RuntimeError
         The value could not be certified.
     """
-    return _to_float(_cost(mu, nu, 1)[1])
+    return _to_float(_cost(mu, nu, power=1).value)
 
 
 def w1_bracket(mu: Measure, nu: Measure) -> tuple[float, float]:
@@ -45,12 +50,14 @@ def w1_bracket(mu: Measure, nu: Measure) -> tuple[float, float]:
     The upper bound comes from a transport plan and the lower from feasible dual potentials. Both
     allow for rounding. Raises what `w1` raises.
     """
-    lower, _, upper = _cost(mu, nu, 1)
-    low, high = _to_float(lower), _to_float(upper)
-    return (
-        low if low <= lower else math.nextafter(low, 0.0),
-        high if high >= upper else math.nextafter(high, math.inf),
-    )
+    bracket = _cost(mu, nu, power=1)
+    lower = _to_float(bracket.lower)
+    upper = _to_float(bracket.upper)
+    if lower > bracket.lower:
+        lower = math.nextafter(lower, 0.0)
+    if upper < bracket.upper:
+        upper = math.nextafter(upper, math.inf)
+    return lower, upper
 
 
 def w2(mu: Measure, nu: Measure) -> float:
@@ -58,47 +65,63 @@ def w2(mu: Measure, nu: Measure) -> float:
 
     Its accuracy, its reading of the weights, its limits and its errors are those of `w1`.
     """
-    square = _cost(mu, nu, 2)[1]
-    root = math.isqrt(square.numerator * square.denominator << 128)
-    return _to_float(Fraction(root, square.denominator << 64))
+    square = _cost(mu, nu, power=2).value
+    # The square may be outside the float range, so use sqrt(p / q) = sqrt(p q) / q in integers.
+    product = square.numerator * square.denominator
+    root = math.isqrt(product << (2 * _ROOT_BITS))
+    return _to_float(Fraction(root, square.denominator << _ROOT_BITS))
 
 
-def _cost(mu: Measure, nu: Measure, power: int) -> certify.Bracket:
-    """(lower, estimate, upper) for the least mean of |X - Y|**power."""
-    mu, nu = require_cloud("mu", mu, f"W{power}"), require_cloud("nu", nu, f"W{power}")
+def _cost(mu: Measure, nu: Measure, power: int) -> Bracket:
+    """The least mean of |X - Y|**power."""
+    mu = require_cloud("mu", mu, f"W{power}")
+    nu = require_cloud("nu", nu, f"W{power}")
+    _require_solvable(mu, nu)
+
+    a, total_a = exact.probabilities(mu.weights, mu.log_weights, power)
+    b, total_b = exact.probabilities(nu.weights, nu.log_weights, power)
+    total = math.lcm(total_a, total_b)
+    a = a * (total // total_a)
+    b = b * (total // total_b)
+
+    if mu.dim == 1:
+        value = line.cost(mu.points[:, 0], nu.points[:, 0], a, b, power)
+        bracket = Bracket(value, value, value)
+    else:
+        bracket = _cost_in_space(mu.points, nu.points, a, b, power)
+    if bracket.upper == 0 and not np.array_equal(_negligible(mu, power), _negligible(nu, power)):
+        raise ValueError("mu and nu differ only by masses far below the float range")
+    return bracket.times(Fraction(1, total))
+
+
+def _require_solvable(mu: Empirical, nu: Empirical) -> None:
+    """Refuse clouds of different dimensions, or beyond the size limits."""
     if mu.dim != nu.dim:
         raise ValueError(f"mu and nu must have the same dimension, not {mu.dim} and {nu.dim}")
-    if mu.dim > 1 and (len(mu) + len(nu) > MAX_ATOMS or len(mu) * len(nu) > MAX_PAIRS):
+    too_large = len(mu) + len(nu) > MAX_ATOMS or len(mu) * len(nu) > MAX_PAIRS
+    if mu.dim > 1 and too_large:
         raise ValueError(
             f"mu and nu are too large for exact transport in dimension {mu.dim}: {len(mu):,} "
             f"against {len(nu):,} atoms, where the limits are {MAX_ATOMS:,} atoms in all and "
             f"{MAX_PAIRS:,} pairs (65,536 against 65,536). Use fewer points or a coarser grid"
         )
-    a, total_a = exact.probabilities(mu.weights, mu.log_weights, power)
-    b, total_b = exact.probabilities(nu.weights, nu.log_weights, power)
-    total = math.lcm(total_a, total_b)
-    a, b = a * (total // total_a), b * (total // total_b)
-    if mu.dim == 1:
-        lower = value = upper = line.cost(mu.points[:, 0], nu.points[:, 0], a, b, power)
-    else:
-        lower, value, upper = _cost_in_space(mu.points, nu.points, a, b, power)
-    if upper == 0 and not np.array_equal(_negligible(mu, power), _negligible(nu, power)):
-        raise ValueError("mu and nu differ only by masses far below the float range")
-    return lower / total, value / total, upper / total
 
 
 def _cost_in_space(
     x: np.ndarray, y: np.ndarray, a: np.ndarray, b: np.ndarray, power: int
-) -> certify.Bracket:
+) -> Bracket:
     """Merge atoms that coincide, then solve."""
     points, a, b = exact.common_support(x, y, a, b)
     if (a == b).all():
-        return Fraction(0), Fraction(0), Fraction(0)
+        zero = Fraction(0)
+        return Bracket(zero, zero, zero)
     if power == 1:  # W1 depends on mu - nu alone
         shared = np.minimum(a, b)
-        a, b = a - shared, b - shared
-    sources, targets = a > 0, b > 0
-    return certify.cost(points[sources], points[targets], a[sources], b[targets], power)
+        a = a - shared
+        b = b - shared
+    is_source = a > 0
+    is_target = b > 0
+    return certify.cost(points[is_source], points[is_target], a[is_source], b[is_target], power)
 
 
 def _negligible(cloud: Empirical, power: int) -> np.ndarray:
@@ -110,7 +133,8 @@ def _negligible(cloud: Empirical, power: int) -> np.ndarray:
 
 
 def _to_float(distance: Fraction) -> float:
-    if distance and not sys.float_info.min <= distance <= sys.float_info.max:
+    """The nearest float, unless that would overflow or lose digits to underflow."""
+    if distance != 0 and not sys.float_info.min <= distance <= sys.float_info.max:
         exponent = math.log10(distance.numerator) - math.log10(distance.denominator)
         raise ValueError(
             f"the distance between mu and nu, of order 1e{exponent:.0f}, is outside the float range"

@@ -5,7 +5,9 @@ One solve is usually enough. When it is not, the part that was lost is solved fo
 either the mass left unmatched, or the costs left over after subtracting the potentials.
 """
 
+from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,91 +16,150 @@ from .duals import Duals
 from .ground import Ground, union
 from .line import monotone_plan
 
-#: The relative width to which the bracket is closed.
+#: The relative width to which the bracket is closed. It leaves room to round within 1e-9.
 GAP = Fraction(9, 10**10)
+#: Each solve gains dozens of bits, of the few thousand that masses and costs can span.
 MAX_SOLVES = 2000
+#: How often magnifying the costs may fail to halve the error before we give up.
 MAX_STALLS = 3
 
 #: Points are scaled by a power of two to this many bits, which keeps every square in range.
 _POINT_BITS = 440
-
-Bracket = tuple[Fraction, Fraction, Fraction]
-
-
-def _quantise(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """Positive int64 masses p, q of equal totals, and a shift: p << shift is near a."""
-    shift = max(0, a.sum().bit_length() - pot.MASS_BITS)
-    p, q = (np.maximum((w >> shift).astype(np.int64), 1) for w in (a, b))
-    surplus = p.sum() - q.sum()
-    lighter = q if surplus > 0 else p
-    lighter[lighter.argmax()] += abs(surplus)
-    return p, q, shift
+#: The square of a step below 2**-_UNDERFLOW_BITS may underflow.
+_UNDERFLOW_BITS = 510
+#: Costs are never cut off below this, so that the simplex can rescale them.
+_LEAST_CAP = 2.0**-900
 
 
-def _unsent(masses: np.ndarray, atoms: np.ndarray, flows: np.ndarray) -> np.ndarray:
-    """What each atom has left once `flows` have been taken from `atoms`."""
-    left = masses.copy()
-    np.subtract.at(left, atoms, flows)
-    return left
+class Bracket(NamedTuple):
+    """Proved bounds on the least cost, with the cost of the best plan between them."""
+
+    lower: Fraction
+    value: Fraction
+    upper: Fraction
+
+    def times(self, factor: Fraction) -> "Bracket":
+        """The same in another unit."""
+        return Bracket(self.lower * factor, self.value * factor, self.upper * factor)
+
+
+def cost(x: np.ndarray, y: np.ndarray, a: np.ndarray, b: np.ndarray, power: int) -> Bracket:
+    """The least cost of moving positive integer masses `a` at `x` to `b` at `y`."""
+    if len(x) < len(y):  # the search is fastest with the larger cloud in the rows
+        return cost(y, x, b, a, power)
+    _, bits = np.frexp(max(np.abs(x).max(), np.abs(y).max()))
+    exponent = _POINT_BITS - int(bits)
+    rng = np.random.default_rng(0)  # pricing wants the atoms in no particular order
+    x_order = rng.permutation(len(x))
+    y_order = rng.permutation(len(y))
+    ground = Ground(np.ldexp(x[x_order], exponent), np.ldexp(y[y_order], exponent), power)
+    bracket = _refine(ground, a[x_order], b[y_order])
+    return bracket.times(Fraction(2) ** (-exponent * power))
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """Flows, as Python integers, along the edges (sources, targets). It may leave mass unsent."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    flows: np.ndarray
+
+    @classmethod
+    def empty(cls) -> "_Plan":
+        no_atoms = np.empty(0, dtype=np.int64)
+        return cls(no_atoms, no_atoms, np.empty(0, dtype=object))
+
+    def plus(self, solution: columns.Solution, shift: int) -> "_Plan":
+        """With the flows of `solution` added, which are in units of 2**shift."""
+        sources, targets = solution.used
+        return _Plan(
+            np.concatenate([self.sources, sources]),
+            np.concatenate([self.targets, targets]),
+            np.concatenate([self.flows, solution.flows.astype(object) << shift]),
+        )
+
+    def less(self, amount: int) -> "_Plan":
+        """With `amount` taken off every flow, and without the edges that this empties."""
+        kept = self.flows > amount
+        return _Plan(self.sources[kept], self.targets[kept], self.flows[kept] - amount)
+
+    def remainders(self, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What each source has yet to send, and each target to receive. Either may be negative."""
+        unsent = a.copy()
+        unreceived = b.copy()
+        np.subtract.at(unsent, self.sources, self.flows)
+        np.subtract.at(unreceived, self.targets, self.flows)
+        return unsent, unreceived
 
 
 def _refine(ground: Ground, a: np.ndarray, b: np.ndarray) -> Bracket:
-    """Bounds on the least cost, with the cost of the best plan between them."""
-    ceiling = Fraction(3 * ground.radius) ** ground.power  # above every cost
+    """Solve, and solve again for what was lost, until the bracket has closed."""
+    highest_cost = Fraction(3 * ground.radius) ** ground.power
     rounding = Fraction(ground.rounding)
     # A square that underflows escapes the relative bound on rounding.
-    underflow = a.sum() * ground.dim * Fraction(1, 2 ** (510 * ground.power))
-    nothing = np.empty(0, dtype=np.int64)
-    i, j, flows = nothing, nothing, nothing.astype(object)
-    base, cap, stalls = Duals(), np.inf, 0
-    p, q, shift = _quantise(a, b)
-    solution = columns.multiscale(ground, p, q, "value")
+    underflow = a.sum() * ground.dim * Fraction(1, 2 ** (_UNDERFLOW_BITS * ground.power))
+
+    plan = _Plan.empty()
+    base = Duals()  # the simplex sees costs reduced by these potentials,
+    cap = np.inf  # and cut off here
+    stalls = 0
+    rounded_a, rounded_b, shift = _quantise(a, b)
+    solution = columns.multiscale(ground, rounded_a, rounded_b, "value")
     for _ in range(MAX_SOLVES):
-        i, j = np.concatenate([i, solution.used[0]]), np.concatenate([j, solution.used[1]])
-        flows = np.concatenate([flows, solution.flows.astype(object) << shift])
-        value = exact.dot(flows, ground.pairs(i, j))
-        unmatched = np.abs(_unsent(a, i, flows)).sum() + np.abs(_unsent(b, j, flows)).sum()
-        upper = value * (1 + rounding) + unmatched * ceiling + underflow
+        plan = plan.plus(solution, shift)
+        value = exact.dot(plan.flows, ground.pairs(plan.sources, plan.targets))
+        unsent, unreceived = plan.remainders(a, b)
+        unmatched = np.abs(unsent).sum() + np.abs(unreceived).sum()
+        upper = value * (1 + rounding) + unmatched * highest_cost + underflow
         lower = solution.duals.objective(a, b) - exact.dot(a, solution.excess) - underflow
         if upper - lower <= GAP * lower:
-            return lower, min(max(lower, value), upper), upper
+            return Bracket(lower, min(max(lower, value), upper), upper)
         if upper <= underflow / GAP:
             break
 
-        if unmatched * ceiling > GAP / 10 * value:
-            # Matching the rest changes no flow by more than `unmatched`: hold the bulk in place.
-            held = flows > 2 * unmatched
-            i, j, flows = i[held], j[held], flows[held] - 2 * unmatched
+        if unmatched * highest_cost > GAP / 10 * value:
+            # Magnify the masses. Matching the rest changes no flow by more than `unmatched`,
+            # so the bulk of the plan is held in place.
+            plan = plan.less(2 * unmatched)
             start = solution.correction
         else:
-            # No edge whose reduced cost is above `cap` can be part of a cycle that saves anything.
+            # Magnify the costs, and find the whole plan again.
             base = solution.duals
-            slack = base.reduce(ground.floors(i, j), i, j)
-            error = max(np.abs(slack).max(), solution.excess.max())
-            previous, cap = cap, max(error * (ground.n + ground.m), 2.0**-900)
-            stalls += cap > previous / 2
+            previous_cap = cap
+            cap = _cap(ground, plan, solution)
+            if cap > previous_cap / 2:
+                stalls += 1
             if stalls > MAX_STALLS:
                 break
-            i, j, flows = i[:0], j[:0], flows[:0]
-            start = np.zeros(ground.n), np.zeros(ground.m)
-        p, q, shift = _quantise(_unsent(a, i, flows), _unsent(b, j, flows))
-        sources, targets, _ = monotone_plan(p, q)  # any one plan, so that a solution exists
+            plan = _Plan.empty()
+            start = (np.zeros(ground.n), np.zeros(ground.m))
+
+        rounded_a, rounded_b, shift = _quantise(*plan.remainders(a, b))
+        sources, targets, _ = monotone_plan(rounded_a, rounded_b)  # so that some plan exists
         edges = union(solution.edges, sources * ground.m + targets)
-        solution = columns.generate(ground, p, q, edges, start, "all", base, cap)
+        solution = columns.generate(ground, rounded_a, rounded_b, edges, start, "all", base, cap)
     raise RuntimeError(
         "could not certify the distance to 1e-9: the masses or the distances between the points "
         "span too many orders of magnitude"
     )
 
 
-def cost(x: np.ndarray, y: np.ndarray, a: np.ndarray, b: np.ndarray, power: int) -> Bracket:
-    """(lower, estimate, upper) for the least cost of moving positive integer masses `a` to `b`."""
-    if len(x) < len(y):
-        x, y, a, b = y, x, b, a
-    exponent = _POINT_BITS - int(np.frexp(max(np.abs(x).max(), np.abs(y).max()))[1])
-    rng = np.random.default_rng(0)  # pricing wants the atoms in no particular order
-    p, q = rng.permutation(len(x)), rng.permutation(len(y))
-    ground = Ground(np.ldexp(x[p], exponent), np.ldexp(y[q], exponent), power)
-    lower, value, upper = _refine(ground, a[p], b[q])
-    unit = Fraction(2) ** (-exponent * power)
-    return lower * unit, value * unit, upper * unit
+def _cap(ground: Ground, plan: _Plan, solution: columns.Solution) -> float:
+    """A reduced cost above which no edge can be part of a cycle that saves anything."""
+    costs = ground.floors(plan.sources, plan.targets)
+    reduced = solution.duals.reduce(costs, plan.sources, plan.targets)
+    error = max(np.abs(reduced).max(), solution.excess.max())
+    longest_cycle = ground.n + ground.m
+    return max(error * longest_cycle, _LEAST_CAP)
+
+
+def _quantise(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Round to positive int64 masses of equal totals, in units of 2**shift. Also returns shift."""
+    shift = max(0, a.sum().bit_length() - pot.MASS_BITS)
+    rounded_a = np.maximum((a >> shift).astype(np.int64), 1)
+    rounded_b = np.maximum((b >> shift).astype(np.int64), 1)
+    surplus = rounded_a.sum() - rounded_b.sum()
+    lighter = rounded_b if surplus > 0 else rounded_a
+    lighter[lighter.argmax()] += abs(surplus)
+    return rounded_a, rounded_b, shift

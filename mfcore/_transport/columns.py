@@ -11,12 +11,19 @@ from .ground import Ground, union
 
 #: Problems with no more edges than this are solved on all of them.
 ALL_EDGES = 64**2
+#: A few rounds are usual. This many means that the search is not converging.
 MAX_ROUNDS = 500
 
 #: When to stop. "seed": the potentials err by little beside a typical reduced cost, which is enough
 #: to seed a finer problem. "value": they err by little beside the total cost. "all": never early.
 Goal = Literal["seed", "value", "all"]
-SEED_GAP, VALUE_GAP = 0.02, 1e-10
+#: For "seed", the mean error allowed, as a share of the median reduced cost.
+SEED_GAP = 0.02
+#: For "value", the mean error allowed, as a share of the mean cost.
+VALUE_GAP = 1e-10
+
+#: The simplex overlooks a reduced cost below this share of the largest cost, for each atom.
+_SIMPLEX_ROUNDING = 2.0**-48
 
 
 @dataclass(frozen=True)
@@ -25,10 +32,30 @@ class Solution:
 
     edges: np.ndarray  #: every edge considered, sorted
     used: pot.Pair  #: sources and targets of the edges that carry mass
-    flows: np.ndarray
+    flows: np.ndarray  #: the mass on each of those
     correction: pot.Pair  #: what this solve added to the potentials
     duals: Duals
-    excess: np.ndarray  #: (u - excess, v) is feasible
+    excess: np.ndarray  #: (n,), such that (u - excess, v) is feasible
+
+
+def multiscale(ground: Ground, a: np.ndarray, b: np.ndarray, goal: Goal) -> Solution:
+    """Solve from nothing: the potentials of a coarser problem suggest the first edges."""
+    if ground.n * ground.m <= ALL_EDGES:
+        every_edge = np.arange(ground.n * ground.m)
+        return generate(ground, a, b, every_edge, None, goal, Duals(), np.inf)
+
+    x = seeds.coarsen(ground.x, a)
+    y = seeds.coarsen(ground.y, b)
+    coarse = multiscale(Ground(x.points, y.points, ground.power), x.masses, y.masses, "seed")
+
+    # The potential of the merged sources implies one for the original targets.
+    coarse_u = coarse.correction[0] - coarse.excess
+    detail = min(x.gap, y.gap)
+    _, v = seeds.cheapest(Ground(ground.y, x.points, ground.power), coarse_u, 1, detail)
+
+    likely, start = seeds.propose(ground, a, b, v, detail)
+    feasible = seeds.lift(a, b, x, y, coarse.used, coarse.flows)
+    return generate(ground, a, b, union(likely, feasible), start, goal, Duals(), np.inf)
 
 
 def generate(
@@ -41,40 +68,34 @@ def generate(
     base: Duals,
     cap: float,
 ) -> Solution:
-    """Solve for positive int64 masses, from sorted `edges` that admit a plan, and a `start`.
+    """Solve for positive int64 masses, from sorted `edges` that admit a plan.
 
-    The simplex sees costs reduced by the potentials `base` and cut off at `cap`. The search ends
-    at the `goal`, or when what is missing is lost in the simplex's rounding.
+    The simplex sees costs reduced by the potentials `base` and cut off at `cap`, and `start` is a
+    guess at their potentials. The search ends at the `goal`, or when what is missing is lost in
+    the simplex's rounding.
     """
     for _ in range(MAX_ROUNDS):
         i, j = np.divmod(edges, ground.m)
         costs = np.minimum(base.reduce(ground.floors(i, j), i, j), cap)
-        used, flows, start = pot.simplex(a, b, i, j, costs, start)
-        slack = costs - start[0][i] - start[1][j]
-        threshold = 2.0**-48 * (ground.n + ground.m) * np.abs(costs).max()  # the simplex's own
-        duals = base.plus(*start)
-        missing, excess = pricing.violations(ground, duals, max(threshold, -4 * slack.min()))
-        allowed = 0.0
+        used, flows, (u, v) = pot.simplex(a, b, i, j, costs, start)
+        duals = base.plus(u, v)
+
+        # An edge is missing only if it fails by clearly more than those that the simplex has seen.
+        reduced = costs - u[i] - v[j]
+        overlooked = _SIMPLEX_ROUNDING * (ground.n + ground.m) * np.abs(costs).max()
+        noise = max(overlooked, -4 * reduced.min())
+        missing, excess = pricing.violations(ground, duals, noise)
+
         if goal == "seed":
-            allowed = SEED_GAP * np.partition(slack, len(slack) // 2)[len(slack) // 2]
+            middle = len(reduced) // 2
+            allowed = SEED_GAP * np.partition(reduced, middle)[middle]
         elif goal == "value":
             allowed = VALUE_GAP * (flows @ ground.pairs(*used)) / a.sum()
+        else:
+            allowed = 0.0
         grown = union(edges, missing)
         if len(grown) == len(edges) or a @ excess < allowed * a.sum():
-            return Solution(edges, used, flows, start, duals, excess)
+            return Solution(edges, used, flows, (u, v), duals, excess)
         edges = grown
+        start = (u, v)
     raise RuntimeError(f"the transport plan was still improving after {MAX_ROUNDS} rounds")
-
-
-def multiscale(ground: Ground, a: np.ndarray, b: np.ndarray, goal: Goal) -> Solution:
-    """Solve from nothing: the potentials of a coarser problem suggest the first edges."""
-    if ground.n * ground.m <= ALL_EDGES:
-        every = np.arange(ground.n * ground.m)
-        return generate(ground, a, b, every, None, goal, Duals(), np.inf)
-    x, y = seeds.coarsen(ground.x, a), seeds.coarsen(ground.y, b)
-    coarse = multiscale(Ground(x.points, y.points, ground.power), x.masses, y.masses, "seed")
-    u, detail = coarse.correction[0] - coarse.excess, min(x.gap, y.gap)
-    _, v = seeds.cheapest(Ground(ground.y, x.points, ground.power), u, 1, detail)
-    likely, start = seeds.propose(ground, a, b, v, detail)
-    edges = union(likely, seeds.lift(a, b, x, y, coarse.used, coarse.flows))
-    return generate(ground, a, b, edges, start, goal, Duals(), np.inf)

@@ -9,14 +9,18 @@ import numpy as np
 #: For W2 the same holds of its square.
 LOG_NEGLIGIBLE = -2200 * math.log(2)
 
+_MANTISSA_BITS = 53
+
 
 def integers(values: np.ndarray, exponents: np.ndarray | int = 0) -> tuple[np.ndarray, int]:
     """Return integers `k` (an object array) and `unit` with `k / unit == values * 2**exponents`."""
-    fraction, exponent = np.frexp(values)
-    exponent = np.where(fraction == 0, 0, exponent.astype(np.int64) + exponents - 53)
-    lowest = min(int(exponent.min()), 0)
-    mantissa = np.ldexp(fraction, 53).astype(np.int64)
-    return mantissa.astype(object) << (exponent - lowest).astype(object), 1 << -lowest
+    fractions, own_exponents = np.frexp(values)
+    mantissas = np.ldexp(fractions, _MANTISSA_BITS).astype(np.int64)
+    powers = own_exponents.astype(np.int64) + exponents - _MANTISSA_BITS
+    powers[mantissas == 0] = 0
+    lowest = min(int(powers.min()), 0)
+    numerators = mantissas.astype(object) << (powers - lowest).astype(object)
+    return numerators, 1 << -lowest
 
 
 def dot(masses: np.ndarray, values: np.ndarray) -> Fraction:
@@ -38,15 +42,19 @@ def probabilities(
     """
     if (weights == weights[0]).all():
         return np.ones(len(weights), dtype=object), len(weights)
-    values, exponents = weights.copy(), np.zeros(len(weights), dtype=np.int64)
+
     faint = (weights < np.finfo(float).tiny) & (log_weights > power * LOG_NEGLIGIBLE)
+    exponents = np.zeros(len(weights), dtype=np.int64)
     exponents[faint] = np.floor(log_weights[faint] / math.log(2))
+    values = weights.copy()
     values[faint] = np.exp(log_weights[faint] - exponents[faint] * math.log(2))
     masses, total = integers(values, exponents)
+
     heaviest = weights == weights.max()
-    ties, remainder = int(heaviest.sum()), total - masses.sum()
+    ties = int(np.count_nonzero(heaviest))
+    remainder = total - masses.sum()
     if ties > 1:
-        masses *= ties
+        masses *= ties  # in this smaller unit, the share of each is `remainder` itself
     masses[heaviest] += remainder
     if masses[heaviest][0] < 0:
         raise ValueError("weights exceed a sum of 1 by more than the heaviest atom: normalise them")
@@ -58,9 +66,10 @@ def common_support(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct points of both clouds, and the mass that each cloud has at each of them."""
     points = np.ascontiguousarray(np.concatenate([x, y]) + 0.0)  # adding 0.0 turns -0.0 into 0.0
-    rows = points.view(np.dtype((np.void, points[0].nbytes))).ravel()
-    _, first, place = np.unique(rows, return_index=True, return_inverse=True)
-    masses = np.zeros((2, len(first)), dtype=object)
-    np.add.at(masses[0], place[: len(x)], a)
-    np.add.at(masses[1], place[len(x) :], b)
-    return points[first], masses[0], masses[1]
+    rows_as_bytes = points.view(np.dtype((np.void, points[0].nbytes))).ravel()
+    _, first, place = np.unique(rows_as_bytes, return_index=True, return_inverse=True)
+    merged_a = np.zeros(len(first), dtype=object)
+    merged_b = np.zeros(len(first), dtype=object)
+    np.add.at(merged_a, place[: len(x)], a)
+    np.add.at(merged_b, place[len(x) :], b)
+    return points[first], merged_a, merged_b

@@ -2,14 +2,31 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from .duals import Duals
-
 #: Entries in a block of the cost matrix: small enough to stay in cache.
 BLOCK = 2**16
+#: A matrix product with fewer rows than this is slow, whatever fits in cache.
+MIN_ROWS = 8
+
+#: Stands in for a square of zero, so that a radius can always be divided by.
+_LEAST_SQUARE = 2.0**-900
+#: Up to this size, terms can be added in single precision without overflow.
+_MAX_SINGLE = 1e30
+
+
+class Screen(NamedTuple):
+    """Matrices whose product is <= 0 on every edge that costs less than u[i] + v[j]."""
+
+    left: np.ndarray  #: (n, features)
+    right: np.ndarray  #: (features, m)
+
+    def suspects(self, block: slice) -> np.ndarray:
+        """The edges that get through, as positions in this block of rows when it is flattened."""
+        return np.flatnonzero(self.left[block] @ self.right <= 0)
 
 
 class Ground:
@@ -19,27 +36,19 @@ class Ground:
     """
 
     def __init__(self, x: np.ndarray, y: np.ndarray, power: int) -> None:
-        self.x, self.y, self.power = x, y, power
-        self.n, self.m, self.dim = len(x), len(y), x.shape[1]
+        self.x = x
+        self.y = y
+        self.power = power
+        self.n, self.dim = x.shape
+        self.m = len(y)
         #: Bounds the relative rounding error of a computed cost.
         self.rounding = (self.dim + 4) * 2.0**-53
 
     @cached_property
-    def centred(self) -> tuple[np.ndarray, np.ndarray]:
-        """Both clouds about a common centre. This rounds, so no cost is computed from them."""
-        centre = np.partition(self.y, self.m // 2, axis=0)[self.m // 2]
-        return self.x - centre, self.y - centre
-
-    @cached_property
-    def squares(self) -> tuple[np.ndarray, np.ndarray]:
-        """The squared distances from the centre."""
-        x, y = self.centred
-        return np.einsum("ij,ij->i", x, x), np.einsum("ij,ij->i", y, y)
-
-    @cached_property
     def radius(self) -> float:
         """The greatest distance from the centre, or a little more, so that it is never 0."""
-        return float(np.sqrt(max(*(squares.max() for squares in self.squares), 2.0**-900)))
+        x_squares, y_squares = self._squares
+        return float(np.sqrt(max(x_squares.max(), y_squares.max(), _LEAST_SQUARE)))
 
     def pairs(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         """The costs of the edges (i, j)."""
@@ -56,56 +65,97 @@ class Ground:
         """Those costs, lowered past any rounding: potentials feasible for these are feasible."""
         return self.pairs(i, j) * (1 - 4 * self.rounding)
 
+    @property
+    def block_rows(self) -> int:
+        """The rows in every block but the last."""
+        return min(self.n, max(MIN_ROWS, BLOCK // self.m))
+
     def blocks(self) -> Iterator[slice]:
         """Split the rows into blocks."""
-        size = max(8, BLOCK // self.m)
-        return (slice(start, min(start + size, self.n)) for start in range(0, self.n, size))
+        size = self.block_rows
+        for start in range(0, self.n, size):
+            yield slice(start, min(start + size, self.n))
 
     def rows(self, block: slice) -> np.ndarray:
         """A block of the cost matrix."""
-        return cdist(self.x[block], self.y, "euclidean" if self.power == 1 else "sqeuclidean")
+        metric = "euclidean" if self.power == 1 else "sqeuclidean"
+        return cdist(self.x[block], self.y, metric)
+
+    def rough_rows(self, block: slice) -> np.ndarray:
+        """The same in single precision, and with `radius` as the unit of length."""
+        left, right = self._rough_features
+        squares = left[block] @ right
+        if self.power == 2:
+            return squares
+        np.abs(squares, out=squares)  # rounding can take a small square below zero
+        return np.sqrt(squares, out=squares)
+
+    def screens(self, u: np.ndarray, v: np.ndarray) -> list[Screen]:
+        """Tests of every edge against the potentials, each at the price of a matrix product.
+
+        Both |x - y|^2 - (u + v)^2 and |x - y|^2 - (u + v) are bilinear in features of (x, u) and
+        (y, v). A margin covers the product's rounding. The first screen is in single precision,
+        which is faster; the second lets fewer innocent edges through.
+        """
+        u = u / self.radius**self.power
+        v = v / self.radius**self.power
+        left, right = self._features
+        x_squares = left[:, -2]
+        y_squares = right[-1]
+        if self.power == 1:
+            # Of (u + v)^2, the cross term is one more feature, and the squares replace u and v.
+            left = np.column_stack([u, left])
+            right = np.vstack([-2 * v, right])
+            u = u * u
+            v = v * v
+
+        largest = max(np.abs(u).max(), np.abs(v).max())
+        dtypes = (np.float32, np.float64) if largest < _MAX_SINGLE else (np.float64,)
+        screens = []
+        for dtype in dtypes:
+            precision = np.finfo(dtype)
+            margin = 4 * (self.dim + 8) * float(precision.eps)
+            underflow = float(precision.tiny) / margin
+            screen = Screen(left.astype(dtype), right.astype(dtype))
+            screen.left[:, -2] = x_squares - u - margin * (x_squares + np.abs(u)) - underflow
+            screen.right[-1] = y_squares - v - margin * (y_squares + np.abs(v))
+            screens.append(screen)
+        return screens
+
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, np.ndarray]:
+        """Both clouds about the targets' median. This rounds, so no cost is computed from them."""
+        middle = self.m // 2
+        centre = np.partition(self.y, middle, axis=0)[middle]
+        return self.x - centre, self.y - centre
+
+    @cached_property
+    def _squares(self) -> tuple[np.ndarray, np.ndarray]:
+        """The squared distances from the centre, (n,) and (m,)."""
+        x, y = self._centred
+        return np.einsum("ij,ij->i", x, x), np.einsum("ij,ij->i", y, y)
 
     @cached_property
     def _features(self) -> tuple[np.ndarray, np.ndarray]:
-        """Matrices whose product is |x - y|^2, with `radius` as the unit of length."""
-        x, y = (points / self.radius for points in self.centred)
-        p, q = (squares / self.radius**2 for squares in self.squares)
-        right = np.vstack([-2 * y.T, np.ones(self.m), q])
-        return np.column_stack([x, p, np.ones(self.n)]), np.ascontiguousarray(right)
+        """Rows (x, |x|^2, 1) and columns (-2 y, 1, |y|^2), whose product is |x - y|^2.
 
-    def rough_rows(self) -> Iterator[np.ndarray]:
-        """Each block in turn, in single precision and with `radius` as the unit of length."""
-        left, right = (features.astype(np.float32) for features in self._features)
-        for block in self.blocks():
-            costs = left[block] @ right
-            yield np.sqrt(np.abs(costs, out=costs), out=costs) if self.power == 1 else costs
-
-    def screens(self, duals: Duals) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Pairs of matrices whose product is <= 0 on every edge that costs less than u[i] + v[j].
-
-        Both |x - y|^2 - (u + v)^2 and |x - y|^2 - (u + v) are bilinear in features of (x, u) and
-        (y, v), so a matrix product tests every edge. A margin covers its rounding. The first pair
-        is in single precision, which is faster; the second lets fewer innocent edges through.
+        Their shapes are (n, d + 2) and (d + 2, m), and `radius` is the unit of length.
         """
-        u, v = (w / self.radius**self.power for w in duals.ceiling())
+        x, y = self._centred
+        x_squares, y_squares = self._squares
+        unit = self.radius
+        left = np.column_stack([x / unit, x_squares / unit**2, np.ones(self.n)])
+        right = np.vstack([-2 * (y / unit).T, np.ones(self.m), y_squares / unit**2])
+        return left, np.ascontiguousarray(right)
+
+    @cached_property
+    def _rough_features(self) -> tuple[np.ndarray, np.ndarray]:
         left, right = self._features
-        p, q = left[:, -2], right[-1]
-        if self.power == 1:
-            left, right = np.column_stack([u, left]), np.vstack([-2 * v, right])
-            u, v = u * u, v * v
-        screens = []
-        moderate = max(np.abs(u).max(), np.abs(v).max()) < 1e30  # single precision cannot overflow
-        for dtype in (np.float32, np.float64) if moderate else (np.float64,):
-            precision = np.finfo(dtype)
-            margin = 4 * (self.dim + 8) * float(precision.eps)
-            rows, columns = left.astype(dtype), right.astype(dtype)
-            rows[:, -2] = p - u - margin * (p + np.abs(u)) - float(precision.tiny) / margin
-            columns[-1] = q - v - margin * (q + np.abs(v))
-            screens.append((rows, columns))
-        return screens
+        return left.astype(np.float32), right.astype(np.float32)
 
 
 def union(*edges: np.ndarray) -> np.ndarray:
     """Sorted distinct edges; several times faster than `np.unique`."""
     merged = np.sort(np.concatenate(edges, axis=None))
-    return merged[np.concatenate([[True], merged[1:] != merged[:-1]])]
+    is_new = np.concatenate([[True], merged[1:] != merged[:-1]])
+    return merged[is_new]

@@ -1,10 +1,6 @@
 """POT's network simplex: the only module that touches POT."""
 
 import functools
-import importlib
-import os
-import sys
-import threading
 import warnings
 from collections.abc import Callable
 from types import ModuleType
@@ -12,60 +8,26 @@ from types import ModuleType
 import numpy as np
 from scipy.sparse import coo_array
 
-_BACKENDS = [f"POT_BACKEND_DISABLE_{name}" for name in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW")]
-_IMPORT_LOCK = threading.Lock()
-_OPTIMAL = 1
-
 #: Integer masses up to a total of 2**MASS_BITS pass through the simplex without rounding.
 MASS_BITS = 50
 
+#: POT's tolerances are absolute, so the total mass and the largest cost are scaled to these bits.
+_SCALED_BITS = 10
+#: POT's code for a solve that reached the optimum.
+_OPTIMAL = 1
+
+#: Something of the sources, and the same of the targets.
 Pair = tuple[np.ndarray, np.ndarray]
 
 
 @functools.cache
 def load() -> ModuleType:
-    """Import POT without the seconds that it spends importing JAX and PyTorch.
-
-    POT chooses its backends once, at import, from the environment. A copy imported with them off
-    is therefore kept out of `sys.modules`, and the caller's own `import ot` gets a complete one.
-    """
-    with _IMPORT_LOCK:
-        if "ot" in sys.modules:
-            return importlib.import_module("ot")
-        unset = [name for name in _BACKENDS if name not in os.environ]
-        os.environ.update(dict.fromkeys(unset, "1"))
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", SyntaxWarning)
-                warnings.filterwarnings("ignore", "invalid escape sequence")
-                return importlib.import_module("ot")
-        finally:
-            for name in unset:
-                del os.environ[name]
-            for name in [name for name in sys.modules if name.partition(".")[0] == "ot"]:
-                del sys.modules[name]
-
-
-def _public(
-    a: np.ndarray, b: np.ndarray, i: np.ndarray, j: np.ndarray, costs: np.ndarray, pivots: int
-) -> tuple:
-    """The sparse simplex through `ot.emd`, which cannot start from given potentials."""
-    matrix = coo_array((costs, (i, j)), shape=(len(a), len(b)))
-    plan, log = load().emd(a, b, matrix, numItermax=pivots, log=True, center_dual=False)
-    return plan.row, plan.col, plan.data, log["cost"], log["u"], log["v"], log["result_code"]
-
-
-@functools.cache
-def _private() -> Callable[..., tuple] | None:
-    """The routine behind `ot.emd`, which can, if this version of POT has it and it behaves."""
-    one, index = np.ones(1), np.zeros(1, dtype=np.uint64)
-    try:
-        routine = load().lp.emd_wrap.emd_c_sparse
-        _, _, flows, cost, u, v, status = routine(one, one, index, index, 3 * one, 10, one, one)
-        behaves = (flows[0], cost, u[0] + v[0], status) == (1, 3, 3, _OPTIMAL)
-    except (AttributeError, IndexError, TypeError, ValueError):
-        return None
-    return routine if behaves else None
+    """POT, imported on first use because that takes a second or more."""
+    with warnings.catch_warnings():
+        # A docstring of POT 0.9.7 warns when it is first compiled, which a reader cannot mend.
+        warnings.filterwarnings("ignore", "invalid escape sequence")
+        import ot
+    return ot
 
 
 def simplex(
@@ -81,24 +43,59 @@ def simplex(
     `start` is a guess at the potentials. Returns the edges used, their integer flows, and the
     potentials (u, v), for which u[i] + v[j] <= costs up to rounding.
     """
-    # POT's tolerances are absolute, so both masses and costs are brought to a fixed size.
-    mass_unit = 2.0 ** (int(a.sum()).bit_length() - 10)
-    cost_unit = 2.0 ** (int(np.frexp(np.abs(costs).max())[1]) - 10)
-    pivots = 10**6 + 2000 * (len(a) + len(b))  # far more than it needs, unless it cycles
-    edges = i.astype(np.uint64), j.astype(np.uint64)
-    problem = (a / mass_unit, b / mass_unit, *edges, costs / cost_unit, pivots)
-    result = None
-    if routine := _private():
+    mass_bits = int(a.sum()).bit_length()
+    _, cost_bits = np.frexp(np.abs(costs).max())
+    mass_unit = 2.0 ** (mass_bits - _SCALED_BITS)
+    cost_unit = 2.0 ** (int(cost_bits) - _SCALED_BITS)
+    max_pivots = 10**6 + 2000 * (len(a) + len(b))  # far more than it needs, unless it cycles
+    problem = (
+        a / mass_unit,
+        b / mass_unit,
+        i.astype(np.uint64),
+        j.astype(np.uint64),
+        costs / cost_unit,
+        max_pivots,
+    )
+
+    status = None
+    routine = _private()
+    if routine is not None:
         guess = (None, None) if start is None else (start[0] / cost_unit, start[1] / cost_unit)
-        result = routine(*problem, *guess)
-    if result is None or result[-1] != _OPTIMAL:
-        result = _public(*problem)
-    sources, targets, flows, _, u, v, status = result
+        sources, targets, flows, _, u, v, status = routine(*problem, *guess)
+    if status != _OPTIMAL:
+        sources, targets, flows, _, u, v, status = _public(*problem)
     if status != _OPTIMAL:
         raise RuntimeError(f"POT's network simplex stopped short of the optimum (status {status})")
-    shift = np.median(u)
-    return (
-        (sources.astype(np.int64), targets.astype(np.int64)),
-        np.rint(flows * mass_unit).astype(np.int64),
-        ((u - shift) * cost_unit, (v + shift) * cost_unit),
-    )
+
+    used = (sources.astype(np.int64), targets.astype(np.int64))
+    integer_flows = np.rint(flows * mass_unit).astype(np.int64)
+    shift = np.median(u)  # a constant can move from u to v, and small potentials round least
+    potentials = ((u - shift) * cost_unit, (v + shift) * cost_unit)
+    return used, integer_flows, potentials
+
+
+@functools.cache
+def _private() -> Callable[..., tuple] | None:
+    """POT's `emd_c_sparse`, if this version has it and it solves a problem of one edge.
+
+    Nothing public serves, since `ot.emd` cannot start a sparse problem from given potentials. A
+    private routine may change in any release, and then `_public` takes its place.
+    """
+    one = np.ones(1)
+    first = np.zeros(1, dtype=np.uint64)
+    try:
+        routine = load().lp.emd_wrap.emd_c_sparse
+        _, _, flows, cost, u, v, status = routine(one, one, first, first, 3 * one, 10, one, one)
+        behaves = status == _OPTIMAL and flows[0] == 1 and cost == 3 and u[0] + v[0] == 3
+    except (AttributeError, IndexError, TypeError, ValueError):
+        return None
+    return routine if behaves else None
+
+
+def _public(
+    a: np.ndarray, b: np.ndarray, i: np.ndarray, j: np.ndarray, costs: np.ndarray, max_pivots: int
+) -> tuple:
+    """What `emd_c_sparse` returns, found through `ot.emd` and from no start."""
+    matrix = coo_array((costs, (i, j)), shape=(len(a), len(b)))
+    plan, log = load().emd(a, b, matrix, numItermax=max_pivots, log=True, center_dual=False)
+    return plan.row, plan.col, plan.data, log["cost"], log["u"], log["v"], log["result_code"]

@@ -1,45 +1,84 @@
 """Nearly optimal transport: any plan bounds W1 from above, and any 1-Lipschitz f from below."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from . import columns
+from . import columns, pricing
 from .ground import Ground
 
+#: From (k, d) points to their (k,) values.
 TestFunction = Callable[[np.ndarray], np.ndarray]
 
 
 def solve(x: np.ndarray, y: np.ndarray) -> tuple[float, TestFunction]:
-    """The cost of a plan from `x` to `y`, and a 1-Lipschitz function that nearly attains it."""
+    """The cost of a plan from `x` to `y`, and a 1-Lipschitz function f that nearly attains it.
+
+    The clouds, (n, d) and (m, d), have equal weights. ``f(y).mean() - f(x).mean()`` is near the
+    cost, and not above it.
+    """
     if x.shape[1] == 1:
         return _on_the_line(x[:, 0], y[:, 0])
     rng = np.random.default_rng(0)
-    (x, a), (y, b) = _merge(x, rng), _merge(y, rng)
-    a, b = a * b.sum(), b * a.sum()
-    ground = Ground(y, x, 1)
-    solution = columns.multiscale(ground, b, a, "seed")
-    u = solution.correction[1]
+    x, x_counts = _merge(x, rng)
+    y, y_counts = _merge(y, rng)
+    x_masses = x_counts * y_counts.sum()  # integers, with equal totals
+    y_masses = y_counts * x_counts.sum()
 
-    def test_function(points: np.ndarray) -> np.ndarray:
-        costs = Ground(points, x, 1)
-        return np.concatenate([(costs.rows(block) - u).min(axis=1) for block in costs.blocks()])
+    # A power of two changes no digit, and keeps the squared distances in range.
+    _, exponent = np.frexp(max(np.abs(x).max(), np.abs(y).max()))
+    unit = 2.0 ** (int(exponent) - 1)
+    ground = Ground(y / unit, x / unit, power=1)  # y is the source: it is usually the larger
+    solution = columns.multiscale(ground, y_masses, x_masses, "seed")
+    cost = solution.flows @ ground.pairs(*solution.used) / x_masses.sum()
+    _, potential = solution.correction
+    return float(unit * cost), _Cones(ground.y, potential, unit)
 
-    return float(solution.flows @ ground.pairs(*solution.used) / a.sum()), test_function
+
+@dataclass(frozen=True)
+class _Cones:
+    """The least of the cones |z - tip| - depth. Each is 1-Lipschitz, so their minimum is too."""
+
+    tips: np.ndarray  #: (n, d), in random order
+    depths: np.ndarray  #: (n,)
+    unit: float  #: the length in which both are given
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        ground = Ground(points / self.unit, self.tips, power=1)
+        return self.unit * pricing.row_minima(ground, self.depths)
+
+
+@dataclass(frozen=True)
+class _Polyline:
+    """A function on the line that is linear between its knots, and constant beyond them."""
+
+    knots: np.ndarray
+    heights: np.ndarray
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        return np.interp(points[:, 0], self.knots, self.heights)
 
 
 def _merge(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The distinct points and their counts, in the random order that pricing wants."""
-    distinct, counts = np.unique(points, axis=0, return_counts=True)
-    order = rng.permutation(len(counts))
-    return distinct[order], counts[order]
+    # This is `np.unique` along the first axis, several times faster.
+    points = points[np.lexsort(points.T[::-1])]
+    differs = (points[1:] != points[:-1]).any(axis=1)
+    starts = np.flatnonzero(np.concatenate([[True], differs]))
+    counts = np.diff(starts, append=len(points))
+    order = rng.permutation(len(starts))
+    return points[starts[order]], counts[order]
 
 
 def _on_the_line(x: np.ndarray, y: np.ndarray) -> tuple[float, TestFunction]:
     """W1 is the area between the distribution functions, and f' is the sign of their difference."""
     points = np.concatenate([x, y])
     order = np.argsort(points)
-    surplus = np.where(order < len(x), len(y), -len(x)).cumsum()[:-1] / (len(x) * len(y))
     knots = points[order]
-    heights = np.concatenate([[0.0], (np.sign(surplus) * np.diff(knots)).cumsum()])
-    return float(np.abs(surplus) @ np.diff(knots)), lambda z: np.interp(z[:, 0], knots, heights)
+    widths = np.diff(knots)
+    jumps = np.where(order < len(x), len(y), -len(x))
+    surplus = jumps.cumsum()[:-1] / (len(x) * len(y))
+    rises = np.sign(surplus) * widths
+    heights = np.concatenate([[0.0], rises.cumsum()])
+    return float(np.abs(surplus) @ widths), _Polyline(knots, heights)

@@ -7,10 +7,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 import mfcore as mf
-from mfcore._transport import pot, pricing
+from mfcore._transport import pot, potentials, pricing
 from mfcore._transport.duals import Duals
 from mfcore._transport.ground import Ground
 
@@ -157,19 +157,61 @@ def test_a_simplex_that_stops_early_is_an_error(rng, monkeypatch):
         mf.w1(*(mf.Empirical(points) for points in rng.normal(size=(2, 30, 2))))
 
 
-def test_pot_is_loaded_lightly_and_left_whole_for_the_caller():
-    pytest.importorskip("jax")
-    script = """
-import os, sys
-import mfcore as mf
-before = dict(os.environ)
-mu, nu = mf.Empirical([[0, 0], [1, 0]]), mf.Empirical([[0, 1], [1, 1]])
-assert mf.w1(mu, nu) == 1
-assert not {"jax", "torch", "matplotlib"} & set(sys.modules)
-assert dict(os.environ) == before
-import jax.numpy as jnp, ot
-assert ot.emd2(jnp.ones(2) / 2, jnp.ones(2) / 2, 2 - jnp.eye(2)) == 1
-assert ot.lp.emd_wrap and mf.w1(mu, nu) == 1
-"""
+def test_pot_is_the_callers_own():
+    import ot
+
+    assert pot.load() is ot
+
+
+def test_importing_mfcore_imports_neither_pot_nor_jax():
+    script = "import sys, mfcore; assert not {'ot', 'jax', 'matplotlib'} & set(sys.modules)"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+
+
+def two_places(rng, n, dim):
+    return 1e7 * rng.integers(2, size=(n, 1)) + rng.normal(size=(n, dim))
+
+
+CLOUDS = {
+    "Gaussian": lambda rng, n: rng.normal(size=(n, 3)),
+    "in 40 dimensions": lambda rng, n: rng.normal(size=(n, 40)),
+    "far from the origin": lambda rng, n: 1e9 + rng.normal(size=(n, 3)),
+    "in very different units": lambda rng, n: rng.normal(size=(n, 3)) * [1e6, 1, 1e-6],
+    "two distant clusters": lambda rng, n: two_places(rng, n, 2),
+    "repeated points": lambda rng, n: rng.integers(5, size=(n, 3)).astype(float),
+    "heavy tails": lambda rng, n: rng.standard_cauchy(size=(n, 2)) ** 3,
+}
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_row_minima_are_those_of_the_whole_matrix(rng, cloud):
+    y = CLOUDS[cloud](rng, 700)
+    x = np.vstack([CLOUDS[cloud](rng, 200), y[:50], y[-50:] + 1e-7])
+    v = rng.random(700) * np.median(cdist(y[:50], y[50:]).min(axis=1))
+    least = pricing.row_minima(Ground(x, y, 1), v)
+    np.testing.assert_allclose(least, (cdist(x, y) - v).min(axis=1), 1e-14, 1e-14 * v.max())
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_a_plan_and_its_test_function_trap_the_distance(rng, cloud):
+    x = CLOUDS[cloud](rng, 150)
+    y = CLOUDS[cloud](rng, 300)
+    cost, f = potentials.solve(x, y)
+    distance = mf.w1(mf.Empirical(x), mf.Empirical(y))
+    assert f(y).mean() - f(x).mean() <= distance * (1 + 1e-8)
+    assert distance * (1 - 1e-8) <= cost <= 1.02 * distance
+
+    points = np.vstack([x, y, x + 1e-4 * distance * rng.normal(size=x.shape)])
+    values = f(points)
+    rounding = 1e-14 * np.abs(values).max()
+    assert (pdist(values[:, None]) <= pdist(points) + rounding).all()
+
+
+@pytest.mark.parametrize("unit", [2.0**-700, 2.0**700])
+def test_a_plan_and_its_test_function_scale_with_the_unit(rng, unit):
+    x, y, z = rng.normal(size=(3, 100, 2))
+    cost, f = potentials.solve(x, y)
+    scaled_cost, scaled_f = potentials.solve(unit * x, unit * y)
+    assert scaled_cost == unit * cost
+    np.testing.assert_array_equal(scaled_f(unit * z), unit * f(z))
