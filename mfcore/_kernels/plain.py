@@ -3,32 +3,43 @@
 import numpy as np
 
 from ..validate import Array
+from . import TILE_ENTRIES
 
-TILE_ENTRIES = 2**16
+#: Queries in a masked tile. Half of its last square is computed and then thrown away.
+MASKED_ROWS = 64
 
 
 def sums(queries: Array, keys: Array, values: Array) -> tuple[Array, Array]:
     """Each row's largest score, and exp(scores - largest) @ values."""
     rows = TILE_ENTRIES // len(keys)
-    shift, total = np.empty((len(queries), 1)), np.empty((len(queries), values.shape[1]))
     columns = np.ascontiguousarray(keys.T)
+    shift = np.empty((len(queries), 1))
+    total = np.empty((len(queries), values.shape[1]))
     for start in range(0, len(queries), rows):
         tile = slice(start, start + rows)
         scores = queries[tile] @ columns
-        scores -= scores.max(axis=1, keepdims=True, out=shift[tile])
-        np.matmul(np.exp(scores, out=scores), values, out=total[tile])
+        shift[tile], total[tile] = _shifted_sums(scores, values)
     return shift, total
 
 
 def masked_sums(queries: Array, keys: Array, values: Array) -> tuple[Array, Array]:
     """The same, with query i restricted to the keys up to i."""
-    rows = min(64, len(keys))
-    future = ~np.tri(rows, dtype=bool)
-    shift, total = np.empty((len(queries), 1)), np.empty(values.shape)
-    for start in range(0, len(queries), rows):
-        tile, seen = slice(start, start + rows), slice(start + rows)
-        scores = queries[tile] @ keys[seen].T
-        scores[:, start:][future[: len(scores), : len(scores)]] = -np.inf
-        scores -= scores.max(axis=1, keepdims=True, out=shift[tile])
-        np.matmul(np.exp(scores, out=scores), values[seen], out=total[tile])
+    is_future = ~np.tri(MASKED_ROWS, dtype=bool)
+    shift = np.empty((len(queries), 1))
+    total = np.empty(values.shape)
+    for start in range(0, len(queries), MASKED_ROWS):
+        stop = min(start + MASKED_ROWS, len(queries))
+        tile = slice(start, stop)
+        scores = queries[tile] @ keys[:stop].T
+        last_square = scores[:, tile]
+        last_square[is_future[: stop - start, : stop - start]] = -np.inf
+        shift[tile], total[tile] = _shifted_sums(scores, values[:stop])
     return shift, total
+
+
+def _shifted_sums(scores: Array, values: Array) -> tuple[Array, Array]:
+    """The shift and the sums of one tile. This overwrites `scores`."""
+    shift = scores.max(axis=1, keepdims=True)
+    scores -= shift
+    weights = np.exp(scores, out=scores)
+    return shift, weights @ values

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.lib.introspect import opt_func_info
 
 from ..validate import Array
-from . import KEYS
+from . import MAX_UNSHIFTED, TILE_ENTRIES
 
+#: Entries of the table for each unit of score.
 STEPS = 512
-#: The table runs from the edge of the float range, where it holds 0, up to exp(HIGHEST).
-LOWEST, HIGHEST = -708, 200
+#: The table starts at the edge of the float range, where it holds 0. It ends at MAX_UNSHIFTED.
+LOWEST = -708
 #: Larger scores than this cannot be rounded by `_ROUNDER`.
 MAX_SCORE = 1e12
 
@@ -31,43 +32,58 @@ _MULTIPLE = 6 / (1 + _TILT) * STEPS**3
 @cache
 def pays() -> bool:
     """False where NumPy has a vectorised exponential of its own, which needs AVX-512."""
-    target = opt_func_info("^exp$", "float64").get("exp", {}).get("dd", {}).get("current", "")
-    return "AVX512" not in target and "X86_V4" not in target
-
-
-@cache
-def _table() -> Array:
-    table = np.exp(np.arange(LOWEST * STEPS, HIGHEST * STEPS + 2) / STEPS)
-    table[0] = 0.0
-    return table
+    signatures = opt_func_info("^exp$", "float64").get("exp", {})
+    instructions = signatures.get("dd", {}).get("current", "")
+    return "AVX512" not in instructions and "X86_V4" not in instructions
 
 
 def sums(queries: Array, keys: Array, values: Array, shifted: bool = True) -> tuple[Array, Array]:
     """About each row's largest score, and exp(scores - that) @ values.
 
-    With `shifted` false the shift is 0, which saves a pass; scores must then be below HIGHEST.
+    With `shifted` false the shift is 0, and the scores must be within MAX_UNSHIFTED of it.
     """
-    rows = max(1, min(128, max(16, 2 * keys.shape[1])) * KEYS // len(keys))
-    rounded = np.full((len(queries), 1), _ROUNDER)
-    total = np.empty((len(queries), values.shape[1]))
+    rows = TILE_ENTRIES // len(keys)
     columns = np.ascontiguousarray(STEPS * keys.T)
     buffers = np.empty((3, min(rows, len(queries)), len(keys)))
-    table, origin = _table(), np.array(_ROUNDER).view(np.int64) + LOWEST * STEPS
+    rounded_shift = np.full((len(queries), 1), _ROUNDER)  # _ROUNDER + STEPS * shift
+    total = np.empty((len(queries), values.shape[1]))
+    unshifted_origin = _table_origin(np.array(_ROUNDER))
     for start in range(0, len(queries), rows):
         tile = slice(start, start + rows)
-        z, j, cubic = buffers[:, : len(queries) - start]
-        np.matmul(queries[tile], columns, out=z)
-        np.add(z, _ROUNDER, out=j)
-        z -= np.subtract(j, _ROUNDER + STEPS, out=cubic)
-        np.square(z, out=cubic)
-        cubic += _LINEAR
-        cubic *= z
-        cubic += _CONSTANT
+        z, rounded, weights = buffers[:, : len(queries) - start]
+        np.matmul(queries[tile], columns, out=z)  # z = STEPS * score
+        np.add(z, _ROUNDER, out=rounded)  # rounded = _ROUNDER + j
+        np.subtract(rounded, _ROUNDER + STEPS, out=weights)
+        z -= weights  # z = STEPS (1 + r)
+        _cubic(z, out=weights)
+
+        index = rounded.view(np.int64)
         if shifted:
-            j.max(axis=1, keepdims=True, out=rounded[tile])
-            origin = rounded[tile].view(np.int64) + LOWEST * STEPS
-        index = j.view(np.int64)
-        index -= origin
-        cubic *= table.take(index, out=z, mode="clip")
-        np.matmul(cubic, values, out=total[tile])
-    return (rounded - _ROUNDER) / STEPS, total / _MULTIPLE
+            rounded.max(axis=1, keepdims=True, out=rounded_shift[tile])
+            index -= _table_origin(rounded_shift[tile])
+            weights *= _table().take(index, out=z, mode="clip")  # below the table, 0
+        else:
+            index -= unshifted_origin
+            weights *= _table().take(index, out=z, mode="wrap")  # none wraps; this is fastest
+        np.matmul(weights, values, out=total[tile])
+    return (rounded_shift - _ROUNDER) / STEPS, total / _MULTIPLE
+
+
+def _cubic(z: Array, out: Array) -> None:
+    """_MULTIPLE times exp(r), from z = STEPS (1 + r). With no z^2 term it takes four passes."""
+    np.square(z, out=out)
+    out += _LINEAR
+    out *= z
+    out += _CONSTANT
+
+
+def _table_origin(rounded_shift: Array) -> np.ndarray:
+    """The bits of the rounded score that belongs to the table's first entry."""
+    return rounded_shift.view(np.int64) + LOWEST * STEPS
+
+
+@cache
+def _table() -> Array:
+    table = np.exp(np.arange(LOWEST * STEPS, MAX_UNSHIFTED * STEPS + 2) / STEPS)
+    table[0] = 0.0
+    return table
