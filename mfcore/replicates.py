@@ -86,8 +86,8 @@ def replicate(
 def _call(
     fn: Callable[[Case, np.random.Generator], ArrayLike], case: Case, seed: np.random.SeedSequence
 ) -> Array:
-    # XLA ignores thread limits, so the compiled kernel would oversubscribe the cores.
-    with _thread_pools().limit(limits=1), softmax.without_jax():
+    # JAX ignores these limits, and its own threads would oversubscribe the cores.
+    with _thread_pools().limit(limits=1), softmax.on_one_thread():
         result = fn(case, np.random.default_rng(seed))
     if result is None:
         raise ValueError(f"fn returned None for the case {case!r}; it must return numbers")

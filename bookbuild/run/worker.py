@@ -41,6 +41,13 @@ _ONE_THREAD = (
     "PJRT_NPROC",
     "RAYON_NUM_THREADS",
 )
+# POT's switches for array libraries that no chapter hands it. It would import each for seconds.
+_POT_WITHOUT = (
+    "POT_BACKEND_DISABLE_JAX",
+    "POT_BACKEND_DISABLE_PYTORCH",
+    "POT_BACKEND_DISABLE_TENSORFLOW",
+    "POT_BACKEND_DISABLE_CUPY",
+)
 # Seconds to wait for the kernel to start, or for the output of a cell that has finished. A busy
 # machine can exceed papermill's 60 and 4. A kernel that has died is noticed at once regardless.
 _PATIENCE = 300
@@ -93,6 +100,7 @@ class Worker:
 
         os.environ.pop("MPLBACKEND", None)
         os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
+        os.environ.update(dict.fromkeys(_POT_WITHOUT, "1"))
         os.environ.update(
             {
                 OUTPUT_VARIABLE: str(self._folder / "run"),
