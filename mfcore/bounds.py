@@ -1,16 +1,15 @@
 """What the theory guarantees for given weights."""
 
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from . import envelope
 from . import validate as check
-from .envelope import Tokens, log_depth_exponent, step
 from .layers import Layer
 from .layers.stacks import as_transformer
+from .rounding import rounded_exp
 from .validate import Array
 
 if TYPE_CHECKING:
@@ -20,6 +19,11 @@ __all__ = ["Guarantees", "LayerGuarantee", "guarantees"]
 
 #: With a smaller exponent, halving a bound takes more than thirty decades of N or of distance.
 EMPTY_BELOW = 0.01
+
+#: The sampling exponent is an infimum over k > 1, which is bounded on a grid of log(k - 1). With
+#: this span and this many cells, the bound is within a quarter of a per cent in k - 1.
+GRID_SPAN = 20
+GRID_CELLS = 8192
 
 
 class LayerGuarantee(NamedTuple):
@@ -82,23 +86,45 @@ class Guarantees:
         return DataFrame(self.layers, index=RangeIndex(1, len(self.layers) + 1, name="layer"))
 
     def __repr__(self) -> str:
-        rows = [["layer", "alpha", "beta", "kappa", "exponent"]]
-        rows += [["input", *map(_down, np.log([self.alpha, self.beta])), "", ""]]
-        for number, (name, *sizes, exponent) in enumerate(self.layers, 1):
-            rows.append([f"{number} {name}", *map(_up, sizes), _down(exponent)])
+        holder = "Hölder continuous with every exponent below {}."
+        sampling = "Sampling error at most N^(-{} + o(1))."
+        lines = [
+            *self._table_lines(),
+            *_claim_lines(holder, self.log_holder_exponent),
+            *_claim_lines(sampling, self.log_sampling_exponent),
+            "These are worst cases for the norms, with unknown constants.",
+        ]
+        return "\n".join(lines)
+
+    def _table_lines(self) -> list[str]:
+        rows = [
+            ["layer", "alpha", "beta", "kappa", "exponent"],
+            ["input", _down(np.log(self.alpha)), _down(np.log(self.beta)), "", ""],
+        ]
+        for number, layer in enumerate(self.layers, 1):
+            sizes = [_up(layer.log_alpha), _up(layer.log_beta), _up(layer.log_kappa)]
+            rows.append([f"{number} {layer.name}", *sizes, _down(layer.log_exponent)])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        for claim, log in (
-            ("Hölder continuous with every exponent below {}.", self.log_holder_exponent),
-            ("Sampling error at most N^(-{} + o(1)).", self.log_sampling_exponent),
-        ):
-            lines.append(claim.format(_down(log)) if log > -np.inf else claim.format("R"))
-            if log == -np.inf:
-                lines.append("  This bound is empty: R is too small even for its logarithm.")
-            elif log < np.log(EMPTY_BELOW):
-                decades = _up(np.log(np.log10(2)) - log)
-                lines.append(f"  This bound is empty in practice: it halves in {decades} decades.")
-        return "\n".join([*lines, "These are worst cases for the norms, with unknown constants."])
+        return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _claim_lines(claim: str, log_exponent: float) -> list[str]:
+    """The claim with its exponent filled in, and a second line if that is too small to matter."""
+    if log_exponent == -np.inf:
+        return [claim.format("R"), "  This bound is empty: R is too small even for its logarithm."]
+    lines = [claim.format(_down(log_exponent))]
+    if log_exponent < np.log(EMPTY_BELOW):
+        decades = _up(np.log(np.log10(2)) - log_exponent)
+        lines.append(f"  This bound is empty in practice: it halves in {decades} decades.")
+    return lines
+
+
+def _up(log: float) -> str:
+    return rounded_exp(log, up=True)
+
+
+def _down(log: float) -> str:
+    return rounded_exp(log, up=False)
 
 
 def guarantees(model: Layer, alpha: float, beta: float, delta: float = 0.1) -> Guarantees:
@@ -106,13 +132,15 @@ def guarantees(model: Layer, alpha: float, beta: float, delta: float = 0.1) -> G
 
     The classes are those of `tail_envelope`. The Hölder exponent is
     `depth_holder_exponent` of the layers' :math:`\kappa`. With :math:`\gamma_k` that
-    exponent for the input class :math:`k\beta`, the corrected Theorem 3.7 gives the sampling
-    exponent :math:`\min(\gamma_1/\max(d, 2),\ \inf_{k>1}(k - 1 + \gamma_k/2))`, here rounded down.
+    exponent for the input class :math:`k\beta`, the sampling exponent is
+    :math:`\min(\gamma_1/\max(d, 2),\ \inf_{k>1}(k - 1 + \gamma_k/2))`, here rounded down.
+    Chapter 13 proves that rate.
 
     Parameters
     ----------
     model : Layer
-        A layer for which no bound is known raises ValueError.
+        A layer for which no bound is known raises ValueError. So does a layer of your own whose
+        `lipschitz_bound` fails on any of a few thousand pairs of tokens.
     alpha, beta : float
         For a law, ``beta = subgaussian_beta(law, alpha)``.
     delta : float
@@ -125,41 +153,52 @@ def guarantees(model: Layer, alpha: float, beta: float, delta: float = 0.1) -> G
     0.75
     """
     layers = as_transformer(model).layers
-    alpha, beta = check.number("alpha", alpha, 1), check.positive("beta", beta)
-    slack = check.positive("delta", delta)
+    alpha = check.number("alpha", alpha, 1)
+    beta = check.positive("beta", beta)
+    delta = check.positive("delta", delta)
+    envelope.require_bounds(layers, beta)
 
-    def follow(log_k: Array) -> tuple[list[LayerGuarantee], Array]:
-        tokens, rows = Tokens(np.log(alpha), np.log(beta), np.log(beta) + log_k), []
-        kappas: list[Array] = []
-        for layer in layers:
-            tokens, growth = step(layer, tokens, slack)
-            kappas += growth.kappas
-            own = [kappa[0] for kappa in growth.kappas]
-            logs = tokens.alpha, tokens.beta, max(own, default=-np.inf), log_depth_exponent(own)
-            rows.append(LayerGuarantee(type(layer).__name__, *map(float, logs)))
-        return rows, log_depth_exponent(kappas) + np.zeros_like(log_k)
+    inputs = envelope.Tokens(np.log(alpha), np.log(beta), log_limit_beta=np.log([beta]))
+    steps = envelope.follow(layers, inputs, delta)
+    rows = tuple(_row(layer, step) for layer, step in zip(layers, steps, strict=True))
+    log_holder = _log_holder_exponents(steps).item()
 
-    rows, (holder,) = follow(np.zeros(1))
-    first = holder - np.log(max(model.input_dim, 2))
-    # Only k - 1 below the first term can matter. As gamma_k falls with k, a cell of the grid is
-    # bounded below by its left end for k and its right end for gamma_k.
-    log_excess = np.r_[-np.inf, first + np.linspace(-20, 0, 8192)]
-    _, enlarged = follow(np.logaddexp(0, log_excess[1:]))
-    second = np.logaddexp(log_excess[:-1], enlarged - np.log(2)).min()
-    return Guarantees(alpha, beta, tuple(rows), float(holder), float(min(first, second)))
+    log_inside = log_holder - np.log(max(model.input_dim, 2))
+    log_outside = _log_escape_exponent(layers, inputs, delta, log_inside)
+    return Guarantees(alpha, beta, rows, log_holder, float(min(log_inside, log_outside)))
 
 
-def _rounded(log: float, up: bool) -> str:
-    """The number with this natural logarithm, however large or small, rounded up or down."""
-    if np.isinf(log):
-        return f"{np.exp(log):g}"
-    rounding = ROUND_CEILING if up else ROUND_FLOOR
-    if abs(log) >= 700:
-        return f"10^({float(Context(4, rounding).create_decimal(log / np.log(10))):.4g})"
-    # The logarithm's own round-off must not turn 0.75 into 0.749, nor an exponent below 1 into 1.
-    nudge = -1e-15 * (2 + abs(log)) if up else 2e-15 * abs(log)
-    number = Decimal(log + nudge).exp(Context(400))
-    return f"{float(Context(3, rounding).create_decimal(number)):.3g}"
+def _row(layer: Layer, step: envelope.Step) -> LayerGuarantee:
+    log_kappas = [log_kappa.item() for log_kappa in step.growth.log_kappas]
+    return LayerGuarantee(
+        name=type(layer).__name__,
+        log_alpha=float(step.tokens.log_alpha),
+        log_beta=float(step.tokens.log_beta),
+        log_kappa=max(log_kappas, default=-np.inf),
+        log_exponent=float(envelope.log_depth_exponent(log_kappas)),
+    )
 
 
-_up, _down = partial(_rounded, up=True), partial(_rounded, up=False)
+def _log_holder_exponents(steps: list[envelope.Step]) -> Array:
+    """The whole model's exponent on each input class that was followed."""
+    log_kappas = [log_kappa for step in steps for log_kappa in step.growth.log_kappas]
+    one_for_each_class = steps[-1].tokens.log_limit_beta.shape
+    return np.broadcast_to(envelope.log_depth_exponent(log_kappas), one_for_each_class)
+
+
+def _log_escape_exponent(
+    layers: tuple[Layer, ...], inputs: envelope.Tokens, delta: float, log_ceiling: float
+) -> float:
+    """The exponent that samples outside the class allow: at most inf (k - 1 + gamma_k / 2).
+
+    It matters only where it is below the other term of the minimum, the ceiling. So the grid of
+    k - 1 ends there.
+    """
+    log_excess = log_ceiling + np.linspace(-GRID_SPAN, 0, GRID_CELLS)  # the values of k - 1
+    log_widths = np.logaddexp(0, log_excess)  # the values of k
+    wider = inputs._replace(log_limit_beta=inputs.log_beta + log_widths)
+    log_exponents = _log_holder_exponents(envelope.follow(layers, wider, delta))
+    # As gamma_k falls with k, a cell of the grid is bounded below by taking k at its left end and
+    # gamma_k at its right end. The first cell starts at k = 1.
+    log_left_excess = np.r_[-np.inf, log_excess[:-1]]
+    return np.logaddexp(log_left_excess, log_exponents - np.log(2)).min()

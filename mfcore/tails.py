@@ -22,16 +22,23 @@ def log_tail(cloud: Empirical) -> tuple[Array, Array]:
             f"cloud must be a point cloud, got a {type(cloud).__name__}. For the class of an exact "
             "law use subgaussian_beta(law, alpha): a sample or nodes would understate its tail"
         )
-    live = np.isfinite(cloud.log_weights)
-    radii = np.hypot.reduce(cloud.points[live], axis=1, initial=0.0)
+    has_mass = np.isfinite(cloud.log_weights)
+    radii = np.hypot.reduce(cloud.points[has_mass], axis=1, initial=0.0)  # squares could overflow
     order = np.argsort(radii)
-    log_w = cloud.log_weights[live][order]
-    outer = np.logaddexp.accumulate(log_w[::-1])[::-1]
-    inner = np.exp(np.r_[-np.inf, np.logaddexp.accumulate(log_w)[:-1]] - outer[0])
+    log_masses = cloud.log_weights[has_mass][order]
+
+    # For each atom: the mass of it and all later ones, and the mass of all earlier ones.
+    log_outside = np.logaddexp.accumulate(log_masses[::-1])[::-1]
+    log_inside = np.r_[-np.inf, np.logaddexp.accumulate(log_masses)[:-1]]
+    log_total = log_outside[0]
+
     # A tail close to 1 is known accurately only through its complement.
-    tail = np.where(inner < 0.5, np.log1p(-np.minimum(inner, 0.5)), outer - outer[0])
-    distinct, first = np.unique(radii[order], return_index=True)
-    return distinct, tail[first]
+    inside = np.exp(log_inside - log_total)
+    by_complement = np.log1p(-np.minimum(inside, 0.5))
+    log_tails = np.where(inside < 0.5, by_complement, log_outside - log_total)
+
+    distinct_radii, first_atoms = np.unique(radii[order], return_index=True)
+    return distinct_radii, log_tails[first_atoms]
 
 
 def subgaussian_beta(cloud: Measure, alpha: float) -> float:
@@ -41,29 +48,31 @@ def subgaussian_beta(cloud: Measure, alpha: float) -> float:
     for :math:`\delta_0`. A value of :math:`\beta` means nothing without its :math:`\alpha`.
 
     For a law the value is never below the true one, and in a few dimensions is within about 5% of
-    it. The exception is :math:`\alpha = 1`, where a mixture or a Gaussian that is not centred
-    can get infinity.
+    it. At :math:`\alpha = 1` it can be infinite for a mixture, or for a Gaussian that is not
+    centred, even if the true one is finite. Any larger :math:`\alpha` avoids that.
 
     >>> import mfcore as mf
     >>> mf.subgaussian_beta(mf.Gaussian(0, 1), alpha=1)
     2.0
     """
-    log_alpha = np.log(alpha := check.number("alpha", alpha, 1))
+    alpha = check.number("alpha", alpha, 1)
     if not isinstance(cloud, Empirical):
         return float(law_beta(require_measure("cloud", cloud), alpha))
-    radii, tail = log_tail(cloud)
-    away = radii > 0
+    radii, log_tails = log_tail(cloud)
+    off_origin = radii > 0
+    room = np.abs(np.log(alpha) - log_tails[off_origin])  # abs turns -0.0 into 0.0
     with np.errstate(divide="ignore", over="ignore"):
-        ratios = (radii[away] / np.sqrt(abs(log_alpha - tail[away]))) ** 2
-    return float(np.max(np.maximum(ratios, np.finfo(float).tiny), initial=0))  # never rounded to 0
+        betas = (radii[off_origin] / np.sqrt(room)) ** 2
+    betas = np.maximum(betas, np.finfo(float).tiny)  # underflow must not understate them
+    return float(np.max(betas, initial=0))
 
 
 def subgaussian_alpha(cloud: Empirical, beta: float) -> float:
     r"""The smallest :math:`\alpha \ge 1` with the cloud in :math:`\mathrm{SG}_{\alpha,\beta}`."""
-    scale = check.positive("beta", beta)
-    radii, tail = log_tail(cloud)
+    beta = check.positive("beta", beta)
+    radii, log_tails = log_tail(cloud)
     with np.errstate(over="ignore"):
-        return float(np.exp(np.max(tail + radii**2 / scale)))
+        return float(np.exp(np.max(log_tails + radii**2 / beta)))
 
 
 def class_of(law: Measure, alpha: float, beta: float | None) -> tuple[float, float]:
@@ -71,7 +80,12 @@ def class_of(law: Measure, alpha: float, beta: float | None) -> tuple[float, flo
     alpha = check.number("alpha", alpha, 1)
     if beta is not None:
         return alpha, check.positive("beta", beta)
-    if not 0 < (least := subgaussian_beta(law, alpha)) < np.inf:
-        advice = "Raise alpha, if it is sub-Gaussian at all" if least else "Pass a positive beta"
-        raise ValueError(f"law has beta = {least:g} at alpha = {alpha:g}. {advice}")
+    least = subgaussian_beta(law, alpha)
+    if least == 0:
+        raise ValueError(f"law has beta = 0 at alpha = {alpha:g}. Pass a positive beta")
+    if not least < np.inf:
+        raise ValueError(
+            f"law has beta = {least:g} at alpha = {alpha:g}. "
+            "Raise alpha, if it is sub-Gaussian at all"
+        )
     return alpha, least

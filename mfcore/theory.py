@@ -5,15 +5,15 @@ Statement numbers refer to Cole, Nelsen and Furuya, arXiv:2610.07717. Throughout
 broadcast against each other; numbers give a float.
 """
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import envelope
 from . import validate as check
-from .envelope import GROWTH_OFFSET, Tokens, log_depth_exponent, step
-from .layers import Layer, Transformer
+from .layers import Layer
+from .layers.stacks import as_transformer
 from .validate import Array
 
 __all__ = [
@@ -35,8 +35,10 @@ def sharp_holder_exponent(kappa: ArrayLike) -> Any:
 
     It is :math:`1 - \kappa^2/4` up to :math:`\kappa = \sqrt2`, and :math:`1/\kappa^2` beyond.
     """
-    k = check.bounded("kappa", kappa, 0)
-    return check.plain(np.where(k**2 <= 2, 1 - k**2 / 4, 1 / np.maximum(k**2, 2)))
+    square = check.bounded("kappa", kappa, 0) ** 2
+    weak = 1 - square / 4
+    strong = 1 / np.maximum(square, 2)  # the maximum avoids dividing by 0 where it is not used
+    return check.plain(np.where(square <= 2, weak, strong))
 
 
 def aligned_holder_exponent(kappa: ArrayLike) -> Any:
@@ -45,10 +47,11 @@ def aligned_holder_exponent(kappa: ArrayLike) -> Any:
     It is :math:`1 - \kappa^2/4` up to :math:`\kappa = 1`, then :math:`1 - \kappa/4` up to
     :math:`\kappa = 3`, and :math:`1/(\kappa - 1)^2` beyond.
     """
-    k = check.bounded("kappa", kappa, 0)
-    return check.plain(
-        np.where(k <= 3, 1 - k * np.minimum(k, 1) / 4, 1 / np.maximum(k - 1, 2) ** 2)
-    )
+    kappa = check.bounded("kappa", kappa, 0)
+    weak = 1 - kappa**2 / 4
+    moderate = 1 - kappa / 4
+    strong = 1 / np.maximum(kappa - 1, 2) ** 2  # the maximum avoids dividing by 0
+    return check.plain(np.select([kappa <= 1, kappa <= 3], [weak, moderate], strong))
 
 
 def depth_holder_exponent(kappas: ArrayLike) -> float:
@@ -61,23 +64,26 @@ def depth_holder_exponent(kappas: ArrayLike) -> float:
     >>> round(depth_holder_exponent([1, 1]), 4)
     0.6667
     """
-    k = np.atleast_1d(check.bounded("kappas", kappas, 0))
-    if k.ndim != 1 or not k.size:
-        raise ValueError(f"kappas must hold one number for each layer, got shape {k.shape}")
+    kappas = np.atleast_1d(check.bounded("kappas", kappas, 0))
+    if kappas.ndim != 1 or kappas.size == 0:
+        raise ValueError(f"kappas must hold one number for each layer, got shape {kappas.shape}")
     with np.errstate(divide="ignore"):
-        return float(np.exp(log_depth_exponent(np.log(k))))
+        log_kappas = np.log(kappas)
+    return float(np.exp(envelope.log_depth_exponent(log_kappas)))
 
 
 def wp_holder_exponent(kappa: ArrayLike) -> Any:
     r"""The counterpart of :math:`\gamma^*` in :math:`\mathsf W_p`, :math:`p \ge 2`:
     :math:`\min(1, 1/\kappa^2)`."""
-    return check.plain(1 / np.maximum(check.bounded("kappa", kappa, 0), 1) ** 2)
+    kappa = check.bounded("kappa", kappa, 0)
+    return check.plain(1 / np.maximum(kappa, 1) ** 2)
 
 
 def causal_joint_exponent(kappa: ArrayLike) -> Any:
     r"""The counterpart of :math:`\gamma^*` under a causal mask, when only the average over
     positions is in the class: :math:`1/(1+\kappa)^2`."""
-    return check.plain(1 / (1 + check.bounded("kappa", kappa, 0)) ** 2)
+    kappa = check.bounded("kappa", kappa, 0)
+    return check.plain(1 / (1 + kappa) ** 2)
 
 
 def gaussian_context_exponent(strength: ArrayLike) -> Any:
@@ -86,7 +92,8 @@ def gaussian_context_exponent(strength: ArrayLike) -> Any:
     It is :math:`\min(1/2, 1/(1 + \lambda^2))`, where the strength :math:`\lambda` is the product
     of :math:`\|A\|` and the deviations of keys and queries.
     """
-    return check.plain(np.minimum(0.5, 1 / (1 + check.bounded("strength", strength, 0) ** 2)))
+    strength = check.bounded("strength", strength, 0)
+    return check.plain(np.minimum(0.5, 1 / (1 + strength**2)))
 
 
 def gaussian_self_exponent(strength: ArrayLike, dim: ArrayLike) -> Any:
@@ -95,9 +102,8 @@ def gaussian_self_exponent(strength: ArrayLike, dim: ArrayLike) -> Any:
     With :math:`A = \lambda I` and :math:`V = W = I`, it is
     :math:`\min(1/\max(d, 2), 1/(1 + \lambda^2))`.
     """
-    return check.plain(
-        np.minimum(1 / check.bounded("dim", dim, 1), gaussian_context_exponent(strength))
-    )
+    dim = check.bounded("dim", dim, 1)
+    return check.plain(np.minimum(1 / dim, gaussian_context_exponent(strength)))
 
 
 def growth_bound(t: ArrayLike, alpha: ArrayLike, beta: ArrayLike) -> Any:
@@ -106,9 +112,10 @@ def growth_bound(t: ArrayLike, alpha: ArrayLike, beta: ArrayLike) -> Any:
     :math:`|\nabla Z_\mu(t)| \le \beta|t| + \sqrt\beta\,(\sqrt{1 + \log\alpha} + 0.56)` on
     :math:`\mathrm{SG}_{\alpha,\beta}`. The slope :math:`\beta` cannot be lowered.
     """
-    a, b = check.tail_class(alpha, beta)
-    offset = np.sqrt(b) * (np.sqrt(1 + np.log(a)) + GROWTH_OFFSET)
-    return check.plain(b * np.abs(check.array("t", t)) + offset)
+    alpha, beta = check.tail_class(alpha, beta)
+    length = np.abs(check.array("t", t))
+    offset = np.sqrt(beta) * (np.sqrt(1 + np.log(alpha)) + envelope.GROWTH_OFFSET)
+    return check.plain(beta * length + offset)
 
 
 def tail_envelope(
@@ -127,28 +134,53 @@ def tail_envelope(
     log_alpha, log_beta : arrays of length ``len(model.layers) + 1``
         The input's class first. They are logarithms because beta can be cubed at each layer.
     """
-    slack = check.positive("delta", delta)
-    log_beta = np.log(check.positive("beta", beta))
-    classes = [Tokens(np.log(check.number("alpha", alpha, 1)), log_beta, log_beta)]
-    for layer in Transformer([model]).layers:
-        classes.append(step(layer, classes[-1], slack)[0])
-    return np.array([c.alpha for c in classes]), np.array([c.beta for c in classes])
+    layers = as_transformer(model).layers
+    alpha = check.number("alpha", alpha, 1)
+    beta = check.positive("beta", beta)
+    delta = check.positive("delta", delta)
+    envelope.require_bounds(layers, beta)
+
+    inputs = envelope.Tokens(np.log(alpha), np.log(beta), log_limit_beta=np.log([beta]))
+    classes = [inputs] + [step.tokens for step in envelope.follow(layers, inputs, delta)]
+    log_alphas = np.array([tokens.log_alpha for tokens in classes])
+    log_betas = np.array([tokens.log_beta for tokens in classes])
+    return log_alphas, log_betas
 
 
-def sampling_bound(n: ArrayLike, dim: int, gamma: float = 1.0, *, compact: bool = False) -> Any:
+def sampling_bound(
+    n: ArrayLike, dim: int, gamma: float | None = None, *, compact: bool = False
+) -> Any:
     r"""The right side of Theorem 3.7, or with `compact` of Proposition 3.8, without its constant.
 
-    Theorem 3.7 needs :math:`\gamma \le 1` to be a Hölder exponent on the enlarged class of
-    Proposition B.7 with :math:`k = 7`. With an exponent on
-    :math:`\mathrm{SG}_{\alpha,\beta}` alone it is false, already for one block; `guarantees` gives
-    a rate that is true.
+    Theorem 3.7 is false for an arbitrary Hölder exponent, and true for the paper's own. It also
+    holds for any exponent on the class of Proposition B.7 with :math:`k = 7`. To get a rate that
+    is proved for a given model, use `guarantees`.
+
+    Parameters
+    ----------
+    n : number or array
+        The number of tokens.
+    dim : int, at least 3
+    gamma : float in (0, 1]
+        The Hölder exponent, which sub-Gaussian tokens need. With 1, this is Proposition B.18's
+        bound on the sample itself, before any model acts on it.
+    compact : bool
+        Whether the tokens lie in a ball. The exponent is then 1, so leave `gamma` out.
     """
-    size = check.bounded("n", n, 1 if compact else 2)
-    root = size ** (1 / check.count("dim", dim, 3))
-    if (power := check.positive("gamma", gamma)) > 1:
-        raise ValueError(f"gamma is a Hölder exponent, so must be at most 1, got {power:g}")
+    sizes = check.bounded("n", n, 1 if compact else 2)
+    root = sizes ** (1 / check.count("dim", dim, 3))
+    if gamma is not None:
+        gamma = check.positive("gamma", gamma)
+        if gamma > 1:
+            raise ValueError(f"gamma is a Hölder exponent, so must be at most 1, got {gamma:g}")
     if compact:
-        if power != 1:
-            warnings.warn("gamma is ignored: the bound with compact=True has none", stacklevel=2)
+        if gamma not in (None, 1):
+            raise ValueError(f"with compact=True the exponent is 1, not {gamma:g}; leave gamma out")
         return check.plain((1 + np.sqrt(np.log1p(root))) / root)
-    return check.plain((np.sqrt(np.log(size) * (1 + np.log1p(root))) / root) ** power)
+    if gamma is None:
+        raise ValueError(
+            "gamma is needed, since no one exponent holds for every model. Pass it, or pass "
+            "compact=True for bounded tokens, or use mf.guarantees for the rate of a given model"
+        )
+    logarithms = np.sqrt(np.log(sizes) * (1 + np.log1p(root)))
+    return check.plain((logarithms / root) ** gamma)

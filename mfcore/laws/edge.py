@@ -7,9 +7,25 @@ from .. import validate as check
 from ..measures import Empirical, Measure, lattice
 from ..validate import Array
 from ._numerics import in_blocks, log_gamma_tail
-from .radial import supremum
+from .radial import beta_from_tail
 
 __all__ = ["ExpPower", "Extremal"]
+
+#: The Gauss-Legendre nodes on each piece of an `ExpPower`'s tilted density.
+_NODES = 96
+
+#: That density is cut off where its logarithm is this far below its peak: at 3e-20 of it.
+_CUT_OFF = 45
+
+#: The search for the cut-off starts with this step, and lengthens it by this factor.
+_FIRST_STEP = 1 / 64
+_STEP_GROWTH = 1.5
+
+#: Beyond this |mode|^p, the mode equals the mean to more digits than quadrature would keep.
+_FAR_MODE = 1e12
+
+#: Below this |y|^p, the density is flat to float64's precision.
+_FLAT = 1e-20
 
 
 class Extremal(Measure):
@@ -23,25 +39,27 @@ class Extremal(Measure):
     beta: float
 
     def __init__(self, alpha: float, beta: float) -> None:
-        self.alpha, self.beta = check.number("alpha", alpha, 1), check.positive("beta", beta)
-        self.dim, self.cov = 1, check.matrix("cov", self.beta * (1 + np.log(self.alpha)))
+        self.alpha = check.number("alpha", alpha, 1)
+        self.beta = check.positive("beta", beta)
+        self.dim = 1
+        self.cov = check.matrix("cov", self.beta * (1 + np.log(self.alpha)))
 
     def __repr__(self) -> str:
         return f"Extremal(alpha={self.alpha}, beta={self.beta})"
 
     def _tilted_mean(self, t: Array) -> Array:
-        # With beta = 1 the density is alpha |y| exp(-y^2) on |y| > a. Integration by parts gives
-        # the moments J_k(m) of exp(2 m y - y^2) over y > a, here all divided by its maximum.
-        a, half = np.sqrt(np.log(self.alpha)), np.sqrt(self.beta) * np.abs(t) / 2
-        edge = np.exp(-(np.maximum(half - a, 0) ** 2))
+        # In units where beta = 1, the density is alpha |y| exp(-y^2) on |y| > inner. Tilted by t
+        # it is |y| exp(2 centre y - y^2), up to a constant. By symmetry, take centre >= 0.
+        inner = np.sqrt(np.log(self.alpha))
+        centre = np.sqrt(self.beta) * np.abs(t) / 2
+        # The exponential at the two inner edges, as a share of its largest value on the support.
+        at_right_edge = np.exp(-(np.maximum(centre - inner, 0) ** 2))
+        at_left_edge = at_right_edge * np.exp(-4 * inner * centre)
 
-        def moments(m: Array, at_edge: Array) -> tuple[Array, Array]:
-            j0 = np.where(m > a, erfc(a - m), at_edge * erfcx(np.abs(a - m))) * np.sqrt(np.pi) / 2
-            j1 = m * j0 + at_edge / 2
-            return j1, m * j1 + (a * at_edge + j0) / 2
-
-        right, left = moments(half, edge), moments(-half, edge * np.exp(-4 * a * half))
-        return np.sign(t) * np.sqrt(self.beta) * (right[1] - left[1]) / (right[0] + left[0])
+        right_mass, right_moment = _half_line_moments(centre, inner, at_right_edge)
+        left_mass, left_moment = _half_line_moments(-centre, inner, at_left_edge)
+        moment = np.sign(t) * np.sqrt(self.beta) * (right_moment - left_moment)
+        return moment / (right_mass + left_mass)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         radii = np.sqrt(self.beta * (np.log(self.alpha) + rng.exponential(size=n)))
@@ -52,7 +70,7 @@ class Extremal(Measure):
         steps = lattice(1, radius, spacing)[:, 0]
         radii = inner + spacing / 2 + steps[steps >= 0]  # midpoints of cells from the inner edge
         radii = radii[radii <= radius]
-        if not len(radii):
+        if len(radii) == 0:
             raise ValueError(f"radius must exceed {inner + spacing / 2:g} to reach any mass")
         nodes = np.concatenate([-radii[::-1], radii])
         log_density = np.log(np.abs(nodes)) - nodes**2 / self.beta
@@ -61,7 +79,23 @@ class Extremal(Measure):
     def _beta(self, alpha: float) -> float:
         if alpha >= self.alpha:
             return self.beta
-        return self.beta * np.log(self.alpha) / np.log(alpha) if alpha > 1 else np.inf
+        if alpha == 1:  # the law has no mass near the origin
+            return np.inf
+        return self.beta * np.log(self.alpha) / np.log(alpha)  # its inner edge binds
+
+
+def _half_line_moments(centre: Array, edge: float, at_edge: Array) -> tuple[Array, Array]:
+    """The integrals of y f(y) and y^2 f(y) over y > edge, by parts.
+
+    Here f(y) is proportional to exp(2 centre y - y^2). It equals `at_edge` at the edge, and is 1 at
+    its peak if that lies beyond the edge.
+    """
+    with_peak = erfc(edge - centre)
+    without_peak = at_edge * erfcx(np.abs(edge - centre))
+    zeroth = np.where(centre > edge, with_peak, without_peak) * np.sqrt(np.pi) / 2
+    first = centre * zeroth + at_edge / 2
+    second = centre * first + (edge * at_edge + zeroth) / 2
+    return first, second
 
 
 class ExpPower(Measure):
@@ -76,54 +110,75 @@ class ExpPower(Measure):
 
     def __init__(self, p: float) -> None:
         self.p = check.number("p", p, 1, strict=True)
-        self.dim, self.cov = 1, check.matrix("cov", gamma(3 / self.p) / gamma(1 / self.p))
+        self.dim = 1
+        self.cov = check.matrix("cov", gamma(3 / self.p) / gamma(1 / self.p))
 
     def __repr__(self) -> str:
         return f"ExpPower(p={self.p})"
 
     def _tilted_mean(self, t: Array) -> Array:
-        return in_blocks(self._tilted_block, t, 96)
+        return in_blocks(self._tilted_block, t, _NODES)
 
     def _tilted_block(self, t: Array) -> Array:
-        means = (np.abs(t) / self.p) ** (1 / (self.p - 1))  # the mode
-        # Further out the mode equals the mean to more digits than quadrature would keep.
-        near = means[:, 0] ** self.p < 1e12
-        means[near] = self._integrate(np.abs(t[near]), means[near])
+        """The tilted means, for tilts of shape (m, 1)."""
+        strengths = np.abs(t)
+        modes = (strengths / self.p) ** (1 / (self.p - 1))
+        near = modes[:, 0] ** self.p < _FAR_MODE
+        means = modes.copy()
+        means[near] = self._integrate(strengths[near], modes[near])
         return np.sign(t) * means
 
+    def _log_tilted_density(self, y: Array, t: Array, mode: Array) -> Array:
+        """It is 0 at the mode."""
+        return t * (y - mode) - np.abs(y) ** self.p + mode**self.p
+
+    def _cut_off(self, t: Array, mode: Array, direction: int) -> Array:
+        """A place on this side of the mode beyond which the tilted density is negligible."""
+        step = np.full_like(mode, direction * _FIRST_STEP)
+        while True:
+            too_short = self._log_tilted_density(mode + step, t, mode) > -_CUT_OFF
+            if not too_short.any():
+                return mode + step
+            step[too_short] *= _STEP_GROWTH
+
     def _integrate(self, t: Array, mode: Array) -> Array:
-        def log_density(y: Array) -> Array:
-            return t * (y - mode) - np.abs(y) ** self.p + mode**self.p
-
-        def edge(direction: int) -> Array:
-            step = np.full_like(mode, direction / 64)
-            while (short := log_density(mode + step) > -45).any():
-                step[short] *= 1.5
-            return mode + step
-
-        low, high = edge(-1), edge(1)
+        """The means under tilts t >= 0, by quadrature on three pieces that avoid the kink at 0."""
+        low = self._cut_off(t, mode, -1)
+        high = self._cut_off(t, mode, 1)
         kink = np.maximum(low, 0)
-        nodes, weights = np.polynomial.legendre.leggauss(96)
-        # Crowd the nodes towards the ends of each piece, where the kink at 0 lies.
-        nodes, weights = np.sin(np.pi / 2 * nodes), weights * np.cos(np.pi / 2 * nodes)
-        mass, moment = np.zeros_like(mode), np.zeros_like(mode)
+
+        # Crowd the nodes towards the ends of each piece, where the kink lies.
+        plain_nodes, plain_weights = np.polynomial.legendre.leggauss(_NODES)
+        nodes = np.sin(np.pi / 2 * plain_nodes)
+        weights = plain_weights * np.cos(np.pi / 2 * plain_nodes)
+
+        mass = np.zeros_like(mode)
+        moment = np.zeros_like(mode)  # about the mode
         for start, stop in ((low, kink), (kink, mode), (mode, high)):
-            y = start + (stop - start) * (nodes + 1) / 2
-            density = np.exp(log_density(y)) * weights * (stop - start)
-            mass += density.sum(axis=1, keepdims=True)
-            moment += (density * (y - mode)).sum(axis=1, keepdims=True)
+            y = start + (stop - start) * (nodes + 1) / 2  # (m, _NODES)
+            masses = np.exp(self._log_tilted_density(y, t, mode)) * weights * (stop - start)
+            mass += masses.sum(axis=1, keepdims=True)
+            moment += (masses * (y - mode)).sum(axis=1, keepdims=True)
         return mode + moment / mass
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        return rng.gamma(1 + 1 / self.p, size=n) ** (1 / self.p) * rng.uniform(-1, 1, size=n)
+        # The law is a mixture of uniform laws on intervals about 0.
+        half_widths = rng.gamma(1 + 1 / self.p, size=n) ** (1 / self.p)
+        return half_widths * rng.uniform(-1, 1, size=n)
 
     def _log_density(self, y: Array) -> Array:
         return -(np.abs(y[:, 0]) ** self.p)
 
     def _beta(self, alpha: float) -> float:
-        return np.inf if self.p < 2 else supremum(self._log_tail, [np.sqrt(self.cov[0, 0])], alpha)
+        if self.p < 2:
+            return np.inf
+        deviation = np.sqrt(self.cov[0, 0])
+        return beta_from_tail(self._log_tail, [deviation], alpha)
 
-    def _log_tail(self, r: Array) -> Array:
-        x = r**self.p
-        flat = np.log1p(-np.minimum(r / np.exp(gammaln(1 + 1 / self.p)), 1))
-        return np.where(x < 1e-20, flat, log_gamma_tail(1 / self.p, x))
+    def _log_tail(self, radii: Array) -> Array:
+        """At least log P(|y| > r). The variable |y|^p has a gamma law."""
+        powers = radii**self.p
+        # For a large p the power underflows well away from 0, but there the density is flat.
+        flat_mass = radii / np.exp(gammaln(1 + 1 / self.p))
+        log_flat_tail = np.log1p(-np.minimum(flat_mass, 1))
+        return np.where(powers < _FLAT, log_flat_tail, log_gamma_tail(1 / self.p, powers))

@@ -1,10 +1,14 @@
 """`guarantees` against the formulas by hand, and against what the layers really do."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
 import mfcore as mf
 from mfcore import theory
+from mfcore.rounding import rounded, rounded_exp
 
 EYE = np.eye(3)
 
@@ -174,6 +178,102 @@ def test_a_layer_may_declare_its_bound():
 
     bound = mf.guarantees(mf.Transformer([Bounded(), mf.Attention(8, 1, 1)]), 1, 1)
     assert bound.holder_exponent == pytest.approx(1 / 4)
+
+
+class Declared(mf.Layer):
+    uses_context = False
+
+    def __init__(self, function, bound, dim=3):
+        self.function = function
+        self.lipschitz_bound = bound
+        self.input_dim = self.output_dim = dim
+
+    def __call__(self, mu, x):
+        return self.function(x)
+
+
+ROTATION = np.linalg.qr(np.random.default_rng(0).normal(size=(64, 64)))[0]
+ONE_STEEP_AXIS = ROTATION @ np.diag([1.1] + [0.1] * 63)
+FALSE_BOUNDS = {
+    "a little low": Declared(lambda x: 2 * x, 1.99),
+    "steep only near 0": Declared(lambda x: np.tanh(50 * x), 10),
+    "steep only far out": Declared(lambda x: x + 1e-4 * x**2, 3),
+    "steep in a narrow band": Declared(lambda x: np.clip(100 * (x - 3), 0, 1), 20),
+    "steep along one axis of many": Declared(lambda x: x @ ONE_STEEP_AXIS, 1, dim=64),
+    "a jump": Declared(np.sign, 100),
+    "not constant": Declared(np.sin, 0),
+}
+TRUE_BOUNDS = {
+    "attained": Declared(lambda x: x @ ONE_STEEP_AXIS, 1.1, dim=64),
+    "attained, with a large shift": Declared(lambda x: 3 * x + 1e9, 3),
+    "in float32": Declared(lambda x: np.float32(x) @ np.float32(ROTATION) + 1, 1, dim=64),
+    "overflowing far out": Declared(lambda x: np.log1p(np.exp(x)) - np.log(2), 1),
+    "oscillating": Declared(lambda x: np.sin(1000 * x), 1000),
+    "constant": Declared(np.ones_like, 0),
+}
+
+
+@pytest.mark.parametrize("name", FALSE_BOUNDS)
+@pytest.mark.parametrize("beta", [1e-6, 1, 1e6])
+def test_a_declared_bound_that_is_seen_to_be_false_is_refused(name, beta):
+    for call in (mf.guarantees, theory.tail_envelope):
+        with pytest.raises(ValueError, match="declares lipschitz_bound"):
+            call(mf.Residual([FALSE_BOUNDS[name]]), 1, beta)
+
+
+@pytest.mark.parametrize("name", TRUE_BOUNDS)
+@pytest.mark.parametrize("beta", [1e-20, 1, 1e20])
+def test_a_true_bound_is_not_refused_for_round_off(name, beta):
+    assert mf.guarantees(TRUE_BOUNDS[name], 1, beta).holder_exponent == 1
+
+
+def test_a_layer_that_denies_reading_other_tokens_is_caught():
+    class Centred(Shrink):
+        lipschitz_bound = 1
+
+        def __call__(self, mu, x):
+            return x - mu.mean
+
+    for layer in (Centred(), Declared(lambda x: x - x.mean(axis=0), 1)):
+        with pytest.raises(ValueError, match="depends on mu or on the other rows"):
+            mf.guarantees(layer, 1, 1)
+
+
+def test_a_copy_is_equal_and_stays_read_only():
+    bound = mf.guarantees(mf.Attention(0.5, 1, 1), 2, 1)
+    for clone in (copy.copy(bound), copy.deepcopy(bound), pickle.loads(pickle.dumps(bound))):
+        table = clone.table()
+        table["log_beta"] = 0.0
+        assert clone == bound
+        with pytest.raises(AttributeError):
+            clone.beta = 5
+        with pytest.raises(AttributeError):
+            clone.layers[0].log_beta = 5
+        with pytest.raises(TypeError):
+            clone.layers[0] = None
+
+
+@pytest.mark.parametrize(
+    ("bound", "down", "up"),
+    [
+        (0.1 + 0.2, "0.3", "0.3"),
+        (1 / 3, "0.3333", "0.3334"),
+        (-1 / 3, "-0.3334", "-0.3333"),
+        (np.float32(0.5), "0.5", "0.5"),
+        (1.00001e-300, "1e-300", "1.001e-300"),
+        (np.inf, "inf", "inf"),
+        (0, "0", "0"),
+    ],
+)
+def test_a_rounded_bound_is_still_a_bound(bound, down, up):
+    assert (rounded(bound, up=False), rounded(bound, up=True)) == (down, up)
+
+
+def test_a_bound_is_rounded_from_its_logarithm_at_any_size():
+    assert rounded_exp(-1e-200, up=False) == "0.999"
+    assert rounded_exp(1e4, up=True) == "10^(4343)"
+    assert rounded_exp(-1e4, up=True) == "10^(-4342)"
+    assert rounded_exp(-np.inf, up=True) == "0"
 
 
 @pytest.mark.parametrize(

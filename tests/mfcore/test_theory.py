@@ -97,6 +97,19 @@ def test_moments_of_the_extremal_measure():
     assert 0.9 < mp.quad(tail, [5, 20]) / formulas.projection_bound(5, 3, 2) < 1
 
 
+def test_the_sampling_bound_assumes_no_exponent_and_ignores_none():
+    with pytest.raises(ValueError, match="gamma is needed"):
+        theory.sampling_bound(100, 3)
+    with pytest.raises(ValueError, match="leave gamma out"):
+        theory.sampling_bound(100, 3, 0.5, compact=True)
+    with pytest.raises(ValueError, match="gamma is a Hölder exponent"):
+        theory.sampling_bound(100, 3, 5.0)
+    by_hand = (np.log(1000) * (1 + np.log(11))) ** 0.25 / np.sqrt(10)
+    assert theory.sampling_bound(1000, 3, 0.5) == pytest.approx(by_hand)
+    compact = theory.sampling_bound(1000, 3, compact=True)
+    assert compact == pytest.approx((1 + np.sqrt(np.log(11))) / 10)
+
+
 def test_bad_input():
     with pytest.raises(ValueError, match="kappa must be at least 0"):
         theory.sharp_holder_exponent(-1)
