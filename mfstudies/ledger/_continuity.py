@@ -1,21 +1,41 @@
 """Hölder bounds with unspecified constants: Theorems 3.4, 3.5 and 3.9, on the witnesses.
 
-Each constant is fitted on the three largest perturbations, and must then serve the rest.
+Each constant is fitted on the three largest perturbations, and must then serve the rest. A
+distance needs many digits to compute, but float64 can hold the result.
 """
 
-import mpmath as mp
+from itertools import product
+from math import log
+
 import numpy as np
 
 from mfcore import theory
 from mfcore.layers import Attention, FeedForward, Transformer
 from mfstudies import formulas, precise
+from mfstudies.precise import Atoms
 from mfstudies.witnesses import holder_witness
 
+from ._attention import RELU_PAIR
 from ._comparison import Comparison, fit_constant
 
-ELLS, COARSE = (2, 4, 8, 16, 32, 64, 128, 256), 3
-LAYERS = ((0.1, 1.0), (1.0, 0.01), (1.0, 100.0), (2.0, 1.0))  # kappa and beta, at alpha = 1
-TOO_MUCH = 0.05  # a control's exponent exceeds the sharp one by this
+#: The witness moves a mass of about exp(-ell).
+ELLS = (2, 4, 8, 16, 32, 64, 128, 256)
+
+#: The number of those on which a constant is fitted.
+COARSE = 3
+
+#: The kappa and the beta of each layer that is tried, at alpha = 1.
+LAYERS = ((0.1, 1.0), (1.0, 0.01), (1.0, 100.0), (2.0, 1.0))
+
+#: A control's exponent exceeds the sharp one by this.
+TOO_MUCH = 0.05
+
+#: The sharp exponent is not attained, so take this share of it.
+JUST_BELOW = 0.99
+
+
+def _distance(mu: Atoms, nu: Atoms) -> float:
+    return float(precise.w1(mu, nu))
 
 
 def one_layer() -> list[Comparison]:
@@ -23,31 +43,36 @@ def one_layer() -> list[Comparison]:
     found = []
     for kappa, beta in LAYERS:
         gamma = formulas.printed_holder_exponent(1, beta, kappa / beta)
-        false = theory.sharp_holder_exponent(kappa) + TOO_MUCH
+        false_gamma = theory.sharp_holder_exponent(kappa) + TOO_MUCH
         scales = []
         for ell in ELLS:
-            before, after = holder_witness(kappa, ell, "opposed", beta).distances()
-            factor = 1 + max(0, -mp.log(before))
+            witness = holder_witness(kappa, ell, "opposed", beta)
+            before, after = map(float, witness.distances())
+            logarithm = 1 + max(0, -log(before))
+            bound = logarithm * before**gamma
+            control = logarithm * before**false_gamma
             case = f"kappa={kappa:g}, beta={beta:g}, ell={ell}"
-            scales.append(Comparison(case, after, factor * before**gamma, factor * before**false))
+            scales.append(Comparison(case, after, bound, control))
         found += fit_constant(scales, COARSE)
     return found
 
 
 def depth() -> list[Comparison]:
     """3.5 for three blocks, with the product of the layers' exponents. The control is Lipschitz."""
+    network = FeedForward(RELU_PAIR, [[0.5, -1.0]])
     found = []
     for kappa in (0.5, 1.0):
-        network = FeedForward([[1.0], [-1.0]], [[0.5, -1.0]])
-        model = Transformer([Transformer([Attention(-kappa, 1, 0.1), network])] * 3)
-        betas = np.exp(theory.tail_envelope(model, 1, 1, delta=0.1)[1][:-1:2])
-        gamma = float(np.prod(0.99 * theory.sharp_holder_exponent(kappa * betas)))
+        model = Transformer([Attention(-kappa, 1, 0.1), network] * 3)
+        _, log_betas = theory.tail_envelope(model, alpha=1, beta=1, delta=0.1)
+        attended_betas = np.exp(log_betas[:-1:2])  # of the inputs of each attention layer
+        gamma = float(np.prod(JUST_BELOW * theory.sharp_holder_exponent(kappa * attended_betas)))
         scales = []
         for ell in ELLS:
-            _, mu, mu0, _ = holder_witness(kappa, ell)
-            before = precise.w1(mu, mu0)
-            after = precise.w1(precise.push(model, mu), precise.push(model, mu0))
-            scales.append(Comparison(f"kappa={kappa:g}, ell={ell}", after, before**gamma, before))
+            witness = holder_witness(kappa, ell)
+            before = _distance(witness.mu, witness.mu0)
+            after = _distance(precise.push(model, witness.mu), precise.push(model, witness.mu0))
+            case = f"kappa={kappa:g}, ell={ell}"
+            scales.append(Comparison(case, after, before**gamma, control=before))
         found += fit_constant(scales, COARSE)
     return found
 
@@ -55,21 +80,27 @@ def depth() -> list[Comparison]:
 def cross() -> list[Comparison]:
     """3.9 with the repaired exponent, with equal queries and with queries that differ too."""
     found = []
-    for kappa, beta in LAYERS:
-        gamma = formulas.corrected_cross_exponent(kappa)
-        false = theory.sharp_holder_exponent(kappa) + TOO_MUCH
-        for shrink in (1.0, 0.5):
-            scales = []
-            for ell in ELLS:
-                layer, mu, mu0, eta = holder_witness(kappa, ell, "cross", beta)
-                assert eta is not None
-                with mp.workdps(eta.digits):
-                    eta0 = precise.Atoms([shrink * eta.points[0]], eta.masses[:1], eta.digits)
-                after = precise.w1(precise.push(layer, mu, eta), precise.push(layer, mu0, eta0))
-                context, queries = precise.w1(mu, mu0), precise.w1(eta, eta0)
-                factor = max(1, -mp.log(context)) ** 1.5
-                right, control = (factor * (context**g + queries) for g in (gamma, false))
-                case = f"kappa={kappa:g}, beta={beta:g}, ell={ell}, queries scaled by {shrink:g}"
-                scales.append(Comparison(case, after, right, control))
-            found += fit_constant(scales, COARSE)
+    for (kappa, beta), shrink in product(LAYERS, (1.0, 0.5)):
+        scales = [_cross_comparison(kappa, beta, shrink, ell) for ell in ELLS]
+        found += fit_constant(scales, COARSE)
     return found
+
+
+def _cross_comparison(kappa: float, beta: float, shrink: float, ell: int) -> Comparison:
+    """The witness, with the second measure's queries scaled by `shrink`."""
+    layer, mu, mu0, eta = holder_witness(kappa, ell, "cross", beta)
+    assert eta is not None
+    mp = precise.arithmetic(eta.digits)
+    eta0 = Atoms([mp.convert(eta.points[0]) * shrink], eta.masses[:1], eta.digits)
+
+    after = _distance(precise.push(layer, mu, eta), precise.push(layer, mu0, eta0))
+    between_contexts = _distance(mu, mu0)
+    between_queries = _distance(eta, eta0)
+
+    gamma = formulas.corrected_cross_exponent(kappa)
+    false_gamma = theory.sharp_holder_exponent(kappa) + TOO_MUCH
+    logarithm = max(1, -log(between_contexts)) ** 1.5
+    bound = logarithm * (between_contexts**gamma + between_queries)
+    control = logarithm * (between_contexts**false_gamma + between_queries)
+    case = f"kappa={kappa:g}, beta={beta:g}, ell={ell}, queries scaled by {shrink:g}"
+    return Comparison(case, after, bound, control)

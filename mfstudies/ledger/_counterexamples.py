@@ -1,14 +1,15 @@
-"""The instances on which nine printed statements fail.
+"""The instances on which printed statements fail.
 
-Left sides are computed in mpmath, except that of Theorem 3.7, where nothing cancels in float64.
+Left sides are computed with many digits, except that of Theorem 3.7, where nothing cancels in
+float64. Each builder takes a private mpmath context, so mpmath's global precision plays no part.
 """
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
-import mpmath as mp
-import numpy as np
+import mpmath
 
 from mfcore import theory
 from mfcore.layers import Attention
@@ -16,9 +17,13 @@ from mfstudies import formulas, precise
 from mfstudies.precise import Atoms
 from mfstudies.witnesses import holder_witness
 
-from ._detector import detector_error
+from ._attention import identical_heads
+from ._detector import block_detector, detector_error
 
 DIGITS = 60
+
+#: An mpmath context, as `precise.arithmetic` makes it.
+Arithmetic = Any
 
 
 class Counterexample(NamedTuple):
@@ -45,96 +50,140 @@ class Counterexample(NamedTuple):
     printed: Any
     repaired: Any
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # mpmath rounds a number to its global precision when it is unpickled or copied. So we
+        # pickle `_mpf_`, the tuple of integers that holds its exact value.
+        sides = [getattr(side, "_mpf_", side) for side in (self.left, self.printed, self.repaired)]
+        return _restore, (self.case, sides)
 
-def _large_perturbation() -> list[Counterexample]:
-    layer, origin = Attention(1, 1, 1), Atoms([], [], DIGITS)
-    left = precise.w1(precise.push(layer, Atoms([1], [1 / mp.e], DIGITS)), origin)
-    gamma, found = formulas.printed_holder_exponent(1, 1, 1), []
+
+def _restore(case: str, sides: list[Any]) -> Counterexample:
+    """Undo `__reduce__`: each tuple becomes an ordinary mpmath number, with all its digits."""
+    numbers = [mpmath.mp.make_mpf(side) if isinstance(side, tuple) else side for side in sides]
+    return Counterexample(case, *numbers)
+
+
+def _large_perturbation(mp: Arithmetic) -> list[Counterexample]:
+    """3.4: the printed logarithm vanishes at epsilon = 1."""
+    mu = Atoms([1], [1 / mp.e], DIGITS)
+    origin = Atoms([], [], DIGITS)  # which the layer leaves in place
+    left = precise.w1(precise.push(Attention(1, 1, 1), mu), origin)
+    gamma = formulas.printed_holder_exponent(alpha=1, beta=1, c_A=1)
+    found = []
     for text in ("0.9", "0.999999", "1"):
         epsilon = mp.mpf(text)
         printed = -mp.log(epsilon) * epsilon**gamma
-        found.append(Counterexample(f"epsilon={text}", left, printed, printed + epsilon**gamma))
+        repaired = printed + epsilon**gamma
+        found.append(Counterexample(f"epsilon={text}", left, printed, repaired))
     return found
 
 
-def _sample_outside_the_class() -> list[Counterexample]:
-    kappa, delta, found = 4, 0.05, []
-    # The repaired rate: `detector` has every exponent on a class up to 1 + delta times wider.
-    rate = delta + theory.sharp_holder_exponent((1 + delta) * kappa) / 2
+def _sample_outside_the_class(mp: Arithmetic) -> list[Counterexample]:
+    """3.7: a block with the exponent 0.99 on the class, which reacts to a sample that leaves it."""
+    kappa = 4
+    delta = 0.05
+    model = block_detector(kappa, delta, c=200)
+    true_rate = theory.sharp_holder_exponent(kappa) / 2
+    found = []
     for power in (100, 150, 200):
         N = 10.0**power
-        printed = theory.sampling_bound(N, 3, 0.99)
-        left = detector_error(N, kappa, delta)
-        found.append(Counterexample(f"N=1e{power}", left, printed, N**-rate))
+        left = detector_error(N, kappa, delta, model)
+        printed = theory.sampling_bound(N, dim=3, gamma=0.99)
+        found.append(Counterexample(f"N=1e{power}", left, printed, N**-true_rate))
     return found
 
 
-def _swapped_exponent() -> list[Counterexample]:
-    exponents = formulas.printed_cross_exponent(1, 1, 2), formulas.corrected_cross_exponent(2)
+def _swapped_exponent(mp: Arithmetic) -> list[Counterexample]:
+    """3.9: the witness allows at most the exponent 1/4."""
+    kappa = 2
+    printed_gamma = formulas.printed_cross_exponent(alpha=1, beta=1, c_A=kappa)
+    repaired_gamma = formulas.corrected_cross_exponent(kappa)
     found = []
     for ell in (10, 20, 50, 100):
-        before, after = holder_witness(2, ell, "cross").distances()
-        printed, repaired = ((-mp.log(before)) ** 1.5 * before**gamma for gamma in exponents)
+        before, after = map(mp.convert, holder_witness(kappa, ell, "cross").distances())
+        logarithm = (-mp.log(before)) ** 1.5
+        printed = logarithm * before**printed_gamma
+        repaired = logarithm * before**repaired_gamma
         found.append(Counterexample(f"ell={ell}", after, printed, repaired))
     return found
 
 
-def _query_dimension() -> list[Counterexample]:
+def _query_dimension(mp: Arithmetic) -> list[Counterexample]:
+    """3.10: queries in dimension 6 cannot converge at the rate of a context in dimension 3."""
     found = []
     for power in (6, 12, 24):
         M = mp.mpf(10) ** power
         # Balls of radius t about M points hold at most M t^6 of the unit ball's volume.
-        left = mp.quad(partial(lambda M, t: 1 - M * t**6, M), [0, mp.root(M, -6)])
-        printed, repaired = (theory.sampling_bound(10.0**power, d, compact=True) for d in (3, 6))
+        left = mp.quad(lambda t, M=M: 1 - M * t**6, [0, mp.root(M, -6)])
+        printed = theory.sampling_bound(10.0**power, dim=3, compact=True)
+        repaired = theory.sampling_bound(10.0**power, dim=6, compact=True)
         found.append(Counterexample(f"M=1e{power}", left, printed, repaired))
     return found
 
 
-def _collapsing_family() -> list[Counterexample]:
-    target = mp.quad(lambda r: r**3 * mp.exp(-r * r / 2), [0, mp.inf]) * mp.sqrt(2 / mp.pi)
-    constant = mp.mpf(5.5) ** 8  # of Lemma B.16, for whitening_transformer(8)
-    reach = constant * mp.sqrt(formulas.expected_max_square(256, 2**1.5, 4))
-    return [
-        Counterexample(f"s=1e-{power}", target - reach / 10**power, 1, None)
-        for power in (8, 12, 24)
-    ]
-
-
-def _truncation(heads: int) -> list[Counterexample]:
-    found, ones = [], np.ones((heads, 1, 1))
-    for beta, tilt, y in (("1", 0.001, 1.5), ("0.01", 200.0, 2.0)):
-        mass, query = mp.exp(-(y**2) / mp.mpf(beta)), Atoms([tilt], [1], DIGITS)
-        outputs = [
-            precise.push(Attention(ones, ones, ones), Atoms([key], [mass], DIGITS), query).points[0]
-            for key in (y, 1)
-        ]
-        printed = heads * formulas.printed_truncation_bound(tilt, 1, 1, float(beta))
-        repaired = heads * formulas.corrected_truncation_bound(tilt, 1, 1, float(beta))
-        case = f"beta={beta}, tilt={tilt:g}"
-        found.append(Counterexample(case, abs(outputs[0] - outputs[1]), printed, repaired))
+def _collapsing_family(mp: Arithmetic) -> list[Counterexample]:
+    """3.11: no transformer sends 256 draws of N(0, s^2 I) near N(0, I) for every small s."""
+    radial_moment = mp.quad(lambda r: r**3 * mp.exp(-r * r / 2), [0, mp.inf])
+    target_mean_length = radial_moment * mp.sqrt(2 / mp.pi)
+    growth = mp.mpf(5.5) ** 8  # the constant of Lemma B.16, for whitening_transformer(8)
+    longest_input = mp.sqrt(formulas.expected_max_square(256, alpha=2**1.5, beta=4))  # at s = 1
+    found = []
+    for power in (8, 12, 24):
+        left = target_mean_length - growth * longest_input / 10**power
+        found.append(Counterexample(f"s=1e-{power}", left, printed=1, repaired=None))
     return found
 
 
-def _conditioning() -> list[Counterexample]:
+def _truncation(heads: int, mp: Arithmetic) -> list[Counterexample]:
+    """A.2 and A.3: one key outside the unit ball, under a small tilt and with a small beta."""
+    layer = identical_heads(heads, 1.0)
+    found = []
+    for beta_text, tilt, key in (("1", 0.001, 1.5), ("0.01", 200.0, 2.0)):
+        mass = mp.exp(-(key**2) / mp.mpf(beta_text))
+        query = Atoms([tilt], [1], DIGITS)
+        whole = precise.push(layer, Atoms([key], [mass], DIGITS), query)
+        projected = precise.push(layer, Atoms([1], [mass], DIGITS), query)
+        left = abs(mp.convert(whole.points[0]) - projected.points[0])
+
+        setting = {"radius": 1, "alpha": 1, "beta": float(beta_text)}
+        printed = heads * formulas.printed_truncation_bound(tilt, **setting)
+        repaired = heads * formulas.corrected_truncation_bound(tilt, **setting)
+        found.append(Counterexample(f"beta={beta_text}, tilt={tilt:g}", left, printed, repaired))
+    return found
+
+
+def _conditioning(mp: Arithmetic) -> list[Counterexample]:
+    """B.6 at k = 2, on the extremal measure, for which u = |x|^2 / beta is exponential."""
+
+    def integrand(u: Any) -> Any:
+        return mp.exp(-u / 2)  # exp(u / k) times the density
+
     found = []
     for beta, R in ((1, 4), (10, 20)):
-        depth = mp.mpf(R * R) / beta  # |x|^2 / beta is exponential, and k = 2
-        whole, inside = (mp.quad(lambda u: mp.exp(-u / 2), [0, end]) for end in (mp.inf, depth))
-        left = abs(whole + inside / mp.expm1(-depth))
-        printed = formulas.printed_conditioning_bound(R, 2, 1, beta)
-        repaired = formulas.corrected_conditioning_bound(R, 2, 1, beta)
+        depth = mp.mpf(R * R) / beta
+        mean = mp.quad(integrand, [0, mp.inf])
+        mass_inside = -mp.expm1(-depth)
+        conditioned_mean = mp.quad(integrand, [0, depth]) / mass_inside
+        left = abs(mean - conditioned_mean)
+        printed = formulas.printed_conditioning_bound(R, k=2, alpha=1, beta=beta)
+        repaired = formulas.corrected_conditioning_bound(R, k=2, alpha=1, beta=beta)
         found.append(Counterexample(f"beta={beta}, R={R}", left, printed, repaired))
     return found
 
 
-def _one_sample() -> list[Counterexample]:
-    mu, N = Atoms([1], [1 / mp.e], DIGITS), 1
-    distances = [precise.w1(mu, Atoms([x], [1], DIGITS)) for x in mu.points]
-    printed, repaired = (mp.sqrt(mp.log(n) * (1 + mp.log(2))) for n in (N, N + 1))
-    return [Counterexample("N=1", mp.fdot(mu.masses, distances), printed, repaired)]
+def _one_sample(mp: Arithmetic) -> list[Counterexample]:
+    """B.18: the printed factor sqrt(log N) vanishes at N = 1."""
+    N = 1
+    mu = Atoms([1], [1 / mp.e], DIGITS)
+    distances = [precise.w1(mu, Atoms([draw], [1], DIGITS)) for draw in mu.points]
+    left = mp.fdot(mu.masses, distances)
+    other_logarithm = 1 + mp.log(1 + N)
+    printed = mp.sqrt(mp.log(N) * other_logarithm)
+    repaired = mp.sqrt(mp.log(N + 1) * other_logarithm)
+    return [Counterexample("N=1", left, printed, repaired)]
 
 
-_BUILDERS: dict[str, Callable[[], list[Counterexample]]] = {
+_BUILDERS: dict[str, Callable[[Arithmetic], list[Counterexample]]] = {
     "3.4": _large_perturbation,
     "3.7": _sample_outside_the_class,
     "3.9": _swapped_exponent,
@@ -152,5 +201,6 @@ def counterexamples(number: str) -> list[Counterexample]:
     if not isinstance(number, str) or number not in _BUILDERS:
         known = ", ".join(map(repr, _BUILDERS))
         raise ValueError(f"number {number!r} has no known counterexample; those that do: {known}")
-    with mp.workdps(DIGITS):
-        return _BUILDERS[number]()
+    examples = _BUILDERS[number](precise.arithmetic(DIGITS))
+    # A copy holds ordinary mpmath numbers, which are no longer tied to the private context.
+    return [copy(example) for example in examples]

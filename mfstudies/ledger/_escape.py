@@ -6,6 +6,15 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from mfcore import validate as check
+from mfcore.validate import Array
+
+#: A Poisson variable is followed this many standard deviations above its mean, and this many
+#: counts further. The rest has a chance below 1e-30.
+DEVIATIONS = 12
+SPARE_COUNTS = 40
+
+#: Smaller probabilities are set to 0, because subnormal numbers are slow.
+NEGLIGIBLE = 1e-290
 
 
 def escape_probability(N: int, alpha: float, alpha_hat: float, k: float = 1.0) -> float:
@@ -23,22 +32,34 @@ def escape_probability(N: int, alpha: float, alpha_hat: float, k: float = 1.0) -
         The number of samples. The time taken grows like its square.
     alpha, alpha_hat, k : numbers, each at least 1
     """
-    N, k = check.count("N", N), check.number("k", k, 1)
-    alpha, alpha_hat = check.number("alpha", alpha, 1), check.number("alpha_hat", alpha_hat, 1)
-    log_factorial = gammaln(np.arange(N + 1) + 1.0)
-
-    def poisson(counts: np.ndarray, mean: float) -> np.ndarray:
-        return np.exp(xlogy(counts, mean) - mean - log_factorial[counts])
-
-    # The sample is a Poisson process conditioned on N points. alive[m] is the probability that
-    # m points lie below the present level, and that no level has been crossed so far.
+    N = check.count("N", N)
+    k = check.number("k", k, 1)
+    alpha = check.number("alpha", alpha, 1)
+    alpha_hat = check.number("alpha_hat", alpha_hat, 1)
     levels = np.minimum(1.0, alpha * (np.arange(N + 1) / (N * alpha_hat)) ** k)
-    alive, crossed = np.ones(1), 0.0
+    log_factorials = gammaln(np.arange(N + 1) + 1.0)
+
+    # The sample is a Poisson process on (0, 1), conditioned on having N points. We pass the levels
+    # in turn. alive[m] is the chance that m points lie below the level, with no escape so far.
+    alive = np.ones(1)
+    escaped_with_n_points = 0.0
     for j in range(1, N + 1):
-        mean = N * (levels[j] - levels[j - 1])
-        jumps = np.arange(min(N, int(mean + 12 * sqrt(mean)) + 40) + 1)
-        counts = np.convolve(alive, poisson(jumps, mean))[: N + 1]
-        crossed += counts[j:] @ poisson(N - np.arange(j, len(counts)), N * (1 - levels[j]))
-        alive = counts[:j]
-        alive[alive < 1e-290] = 0  # subnormal numbers are slow
-    return min(1.0, float(crossed / poisson(np.array(N), N)))
+        mean_new = N * (levels[j] - levels[j - 1])
+        most_new = min(N, int(mean_new + DEVIATIONS * sqrt(mean_new)) + SPARE_COUNTS)
+        new = _poisson(np.arange(most_new + 1), mean_new, log_factorials)
+        below = np.convolve(alive, new)[: N + 1]
+
+        # With j or more points below level j, the sample escapes. The others must lie above it.
+        counts_above = N - np.arange(j, len(below))
+        above = _poisson(counts_above, N * (1 - levels[j]), log_factorials)
+        escaped_with_n_points += below[j:] @ above
+
+        alive = below[:j]
+        alive[alive < NEGLIGIBLE] = 0
+    chance_of_n_points = _poisson(np.array(N), N, log_factorials)
+    return min(1.0, float(escaped_with_n_points / chance_of_n_points))
+
+
+def _poisson(counts: np.ndarray, mean: float, log_factorials: Array) -> Array:
+    """The chance of each count. It is called 2N times, for which scipy.stats is too slow."""
+    return np.exp(xlogy(counts, mean) - mean - log_factorials[counts])

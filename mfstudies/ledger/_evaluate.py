@@ -9,12 +9,16 @@ import numpy as np
 from mfcore import validate as check
 
 from . import _attention, _calculus, _continuity, _sampling, _tails
-from ._comparison import Comparison
+from ._comparison import Comparison, control_ratio
 from ._statements import STATEMENTS
 
-ROUNDING = 1e-9  # several bounds are attained
-FITTING = 0.25  # a fitted constant is only an estimate
+#: How far a ratio may exceed 1 through round-off, since several bounds are attained.
+ROUNDING = 1e-9
 
+#: How far it may exceed 1 with a fitted constant, which is only an estimate.
+FITTING = 0.25
+
+#: The checks that draw nothing.
 _EXACT: dict[str, Callable[[], list[Comparison]]] = {
     "3.2": _attention.linear_growth,
     "3.3": _attention.tail_preservation,
@@ -44,6 +48,8 @@ _EXACT: dict[str, Callable[[], list[Comparison]]] = {
     "B.20": _calculus.softmax_covering,
     "B.21": _calculus.entropy_integral,
 }
+
+#: The checks that estimate a mean from samples.
 _SIMULATED: dict[str, Callable[[np.random.Generator], list[Comparison]]] = {
     "3.7": _sampling.subgaussian_layer,
     "3.8": _sampling.compact_layer,
@@ -71,7 +77,7 @@ class Finding(NamedTuple):
     @property
     def ratio(self) -> float:
         """The largest ratio of left side to right side, or NaN if any of them is."""
-        return float(np.max([c.ratio for c in self.comparisons]))
+        return float(np.max([comparison.ratio for comparison in self.comparisons]))
 
     @property
     def fitted(self) -> bool:
@@ -81,7 +87,9 @@ class Finding(NamedTuple):
     @property
     def control(self) -> float | None:
         """With a fitted constant, the same ratio for a stronger statement that is false."""
-        return max(float(c.left / c.control) for c in self.comparisons) if self.fitted else None
+        if not self.fitted:
+            return None
+        return max(control_ratio(comparison) for comparison in self.comparisons)
 
     @property
     def limit(self) -> float:
@@ -91,7 +99,8 @@ class Finding(NamedTuple):
     @property
     def passed(self) -> bool:
         """Whether the statement stays within the limit, while its control, if any, does not."""
-        return self.ratio <= self.limit and (self.control is None or self.control > self.limit)
+        control_is_rejected = self.control is None or self.control > self.limit
+        return self.ratio <= self.limit and control_is_rejected
 
 
 def evaluate(number: str, rng: np.random.Generator) -> Finding:
@@ -105,9 +114,8 @@ def evaluate(number: str, rng: np.random.Generator) -> Finding:
         Only the six statements about expected distances draw from it.
     """
     if not isinstance(number, str) or number not in STATEMENTS:
-        raise ValueError(
-            f"number must be one of {', '.join(map(repr, STATEMENTS))}; got {number!r}"
-        )
+        known = ", ".join(map(repr, STATEMENTS))
+        raise ValueError(f"number must be one of {known}; got {number!r}")
     check.generator(rng)
     found = _SIMULATED[number](rng) if number in _SIMULATED else _EXACT[number]()
     return Finding(number, tuple(found))

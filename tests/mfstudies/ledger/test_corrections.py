@@ -1,5 +1,7 @@
 """Each counterexample, against a closed form, and each repair, on the same instance."""
 
+import copy
+import pickle
 from itertools import product
 
 import mpmath as mp
@@ -39,6 +41,25 @@ def test_the_printed_bound_fails_and_the_repaired_one_does_not(number):
     for example in counterexamples(number):
         assert example.left > 1.3 * example.printed
         assert example.repaired is None or example.left <= example.repaired
+
+
+@pytest.mark.parametrize("number", FALSE_AS_PRINTED)
+def test_a_counterexample_neither_reads_nor_sets_the_global_precision(number, monkeypatch):
+    usual = counterexamples(number)
+    with mp.workdps(3), monkeypatch.context() as patch:
+        for name in ("workdps", "workprec"):
+            patch.delattr(mp, name)
+        coarse = counterexamples(number)
+        assert mp.mp.dps == 3
+    assert coarse == usual
+
+
+def test_a_copy_of_a_counterexample_keeps_its_digits():
+    (example,) = counterexamples("B.18")
+    with mp.workdps(15):
+        copies = [copy.deepcopy(example), pickle.loads(pickle.dumps(example))]
+    assert copies == [example, example]
+    assert type(example.left) is mp.mpf
 
 
 def test_statement_without_a_counterexample_is_refused():

@@ -89,8 +89,9 @@ def test_one_block_converges_more_slowly_than_its_exponent_promises(N, power):
     assert np.log(before / after) / np.log(1.01**2) < theory.sharp_holder_exponent(0.5) / 3
 
 
-def test_the_librarys_counterexample_keeps_the_repaired_bound_that_notebooks_compare_with():
-    rate = DELTA + 1 / (2 * ((1 + DELTA) * KAPPA) ** 2)
+def test_the_repaired_bound_is_half_the_worst_exponent_of_the_block():
+    rate = mf.guarantees(block_detector(KAPPA, DELTA, c=200), 1, 1).holder_exponent / 2
+    assert rate == pytest.approx(1 / 32)
     assert counterexamples("3.7")[0].repaired == pytest.approx(1e100**-rate, rel=1e-9, abs=0)
 
 

@@ -30,8 +30,10 @@ def test_agrees_with_an_alternating_recursion_in_high_precision(alpha, K, k):
 
 
 def test_agrees_with_samples_of_the_extremal_measure():
-    rng, mu = np.random.default_rng(0), mf.Extremal(2, 0.5)
-    escapes = sum(mf.subgaussian_alpha(mu.sample(10, rng), 0.75) > 2 for _ in range(3000))
+    draws = mf.Extremal(2, 0.5).sample(3000 * 10, np.random.default_rng(0)).points
+    radii = np.sort(np.abs(draws).reshape(3000, 10))
+    tails = np.arange(10, 0, -1) / 10  # of each sample, just inside each of its radii
+    escapes = int((tails > 2 * np.exp(-(radii**2) / 0.75)).any(axis=1).sum())
     assert binomtest(escapes, 3000, escape_probability(10, 2, 2, 1.5)).pvalue > 1e-4
 
 

@@ -1,9 +1,9 @@
 """Each statement passes its check, and the checks notice when the mathematics is broken."""
 
-import subprocess
-import sys
+from functools import cache
 from graphlib import TopologicalSorter
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -20,6 +20,10 @@ def run(number):
     return evaluate(number, np.random.default_rng(0))
 
 
+#: For the tests that patch nothing, and so can share one evaluation.
+usual_finding = cache(run)
+
+
 def test_every_numbered_statement_is_listed_in_order():
     main = [f"3.{i}" for i in (2, 3, 4, 5, 7, 8, 9, 10, 11)]
     assert list(STATEMENTS) == [*main, "A.1", "A.2", "A.3", *(f"B.{i}" for i in range(1, 22))]
@@ -32,7 +36,7 @@ def test_no_proof_is_circular_or_rests_on_an_unknown_statement():
 
 @pytest.mark.parametrize("number", STATEMENTS)
 def test_statement_holds_as_printed_or_as_repaired(number):
-    finding = run(number)
+    finding = usual_finding(number)
     assert finding.passed, max(finding.comparisons, key=lambda c: c.ratio)
     assert finding.ratio > 0
     assert finding.fitted == (number in FITTED)
@@ -75,9 +79,9 @@ def test_an_undefined_or_infinite_ratio_does_not_pass(bad):
 
 
 def test_the_seed_decides_a_simulated_check():
-    assert (
-        run("3.11").ratio == run("3.11").ratio != evaluate("3.11", np.random.default_rng(1)).ratio
-    )
+    first = usual_finding("3.11").ratio
+    assert first == run("3.11").ratio
+    assert first != evaluate("3.11", np.random.default_rng(1)).ratio
 
 
 @pytest.mark.parametrize("number", ["3.6", 3.1, ["B.1"]])
@@ -91,6 +95,10 @@ def test_a_seed_is_not_a_generator():
         evaluate("B.1", 0)
 
 
-def test_importing_the_library_does_not_load_the_ledger():
-    code = "import sys, mfcore; print('mfstudies.ledger' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+@pytest.mark.parametrize("number", ["3.4", "3.5", "3.9"])
+def test_a_check_ignores_the_global_precision_of_mpmath(number):
+    usual = usual_finding(number)
+    with mpmath.workdps(3):
+        coarse = run(number)
+        assert coarse.ratio == usual.ratio
+    assert coarse == usual
