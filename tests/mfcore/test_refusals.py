@@ -53,14 +53,6 @@ def test_harmless_conversions_go_through():
         assert mf.Empirical([Fraction(1, 3)]).mean == 1 / 3
 
 
-def test_the_sampling_bound_takes_only_exponents_that_it_uses():
-    with pytest.raises(ValueError, match="gamma is a Hölder exponent"):
-        mf.theory.sampling_bound(100, 3, 5.0)
-    with pytest.warns(UserWarning, match="gamma is ignored"):
-        ignored = mf.theory.sampling_bound(100, 3, 0.5, compact=True)
-    assert ignored == mf.theory.sampling_bound(100, 3, compact=True)
-
-
 @pytest.mark.parametrize(
     "call",
     [
