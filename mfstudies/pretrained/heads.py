@@ -20,7 +20,7 @@ def lift(points: ArrayLike) -> NDArray[np.float64]:
 
 def length_keeping_map(W: Floats) -> Floats:
     """For each matrix W_h in (H, d, k), a small R_h with |R_h v| = |W_h v| for every v."""
-    return np.linalg.qr(W, mode="r")
+    return np.asarray(np.linalg.qr(W, mode="r"))
 
 
 def _affine(x: Floats, weight: Floats, bias: Floats | None = None) -> Floats:
@@ -102,7 +102,7 @@ class Heads:
         W[:, :dim, rows] = self.b_W.astype(np.float64) / count
         return Attention(A, V, W)
 
-    def norms(self) -> NDArray[np.float64]:
+    def norms(self) -> Floats:
         """The operator norm of each A_h of :meth:`paper_form`, (H,), from its low-rank factors."""
         small = length_keeping_map(self._lifted_Q().mT) @ self.K.astype(np.float64)
         singular_values = np.linalg.svd(small, compute_uv=False)

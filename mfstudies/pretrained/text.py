@@ -20,6 +20,8 @@ _NOT_PLAIN_TEXT = {
 }
 # These are known by their byte-order mark or their zero bytes, and not by their language.
 _WIDE_UNICODE = ("utf-16", "utf-32")
+# These pass for UTF-8, but switch alphabets with a control character.
+_ESCAPED = ("iso-2022", "iso2022")
 _BYTE_ORDER_MARK = "\ufeff"
 # Old Windows programs end a file with this.
 _END_OF_FILE = "\x1a"
@@ -58,28 +60,29 @@ def _read(file: Path, encoding: str | None) -> str:
         if data.startswith(start):
             raise ValueError(f"it is {kind}; save it as plain text")
 
-    text = _decode(data, encoding)
+    likely = ""
+    if not encoding:
+        detected = require("chardet").detect(data, max_bytes=len(data) + 1, prefer_superset=True)
+        likely = (detected["encoding"] or "").lower()
+        encoding = likely if likely.startswith(_WIDE_UNICODE) else "utf-8"
+    text = _decode(data, encoding, likely)
+
     # Files that were joined together have a mark in the middle.
     text = text.replace(_BYTE_ORDER_MARK, "").rstrip(_END_OF_FILE)
     control = _CONTROL.search(text)
     if control:
         line = _last_line(text[: control.start()])
-        raise ValueError(
-            f"line {line} has the control character {control.group()!r}. Remove it, or if the "
-            "file is in an encoding other than UTF-8, name that as text_encoding"
-        )
+        advice = "Remove it, or save the file as plain text in UTF-8"
+        if likely.startswith(_ESCAPED):
+            advice = f"The file may be in {likely}: if so, {_how_to_name(likely)}"
+        raise ValueError(f"line {line} has the control character {control.group()!r}. {advice}")
     lines = tidy_lines(text)
     if not lines:
         raise ValueError("it has no text")
     return "\n".join(lines)
 
 
-def _decode(data: bytes, encoding: str | None) -> str:
-    likely = ""
-    if not encoding:
-        detected = require("chardet").detect(data, max_bytes=len(data) + 1, prefer_superset=True)
-        likely = (detected["encoding"] or "").lower()
-        encoding = likely if likely.startswith(_WIDE_UNICODE) else "utf-8"
+def _decode(data: bytes, encoding: str, likely: str) -> str:
     try:
         return data.decode(encoding)
     except LookupError:
@@ -109,9 +112,13 @@ def _advice(data: bytes, bad_byte: int, likely: str) -> str:
     nearby = data[start : bad_byte + _QUOTED_BYTES].decode(likely, "ignore")
     return (
         f"The file may be in {likely}, in which that place reads {' '.join(nearby.split())!r}. "
-        f"If that is right, pass -p text_encoding {likely} (to read_text, encoding={likely!r}). "
-        "If not, name its true encoding in the same way, or save the file as UTF-8"
+        f"If that is right, {_how_to_name(likely)}. If not, name its true encoding in the same "
+        "way (the most common is cp1252), or save the file as UTF-8"
     )
+
+
+def _how_to_name(encoding: str) -> str:
+    return f"pass -p text_encoding {encoding} (to read_text, encoding={encoding!r})"
 
 
 def _is_mostly_utf8(data: bytes) -> bool:

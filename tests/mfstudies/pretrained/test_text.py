@@ -108,6 +108,7 @@ def test_ascii_is_never_taken_for_an_encoding_with_escapes(save):
         (b"PK\x03\x04", "Word"),
         (b"{\\rtf1 hello}", "RTF"),
         (b"one\ntwo \x01", "line 2 has the control character"),
+        ("今日は良い天気です。".encode("iso2022_jp"), "-p text_encoding iso-?2022.jp"),
         ("café\n".encode() + "café".encode("cp1252"), "0xe9 on line 2"),
         (TEXT.encode("utf-16")[:-1], "not utf-16"),
     ],
