@@ -153,5 +153,5 @@ def _sinkhorn(
 
 
 def _overshoot(correction: np.ndarray) -> np.ndarray:
-    """A step and a half, which converges faster than a step."""
-    return correction**1.5
+    """The power 1.5: a step and a half converges faster than a step."""
+    return correction * np.sqrt(correction)
