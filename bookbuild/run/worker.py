@@ -48,6 +48,9 @@ _POT_WITHOUT = (
     "POT_BACKEND_DISABLE_TENSORFLOW",
     "POT_BACKEND_DISABLE_CUPY",
 )
+# glibc's settings for keeping freed memory, in bytes; other systems ignore them. By default it
+# returns large arrays to the system, and the next ones then cost a page fault for every 4 KB.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 # Seconds to wait for the kernel to start, or for the output of a cell that has finished. A busy
 # machine can exceed papermill's 60 and 4. A kernel that has died is noticed at once regardless.
 _PATIENCE = 300
@@ -101,6 +104,7 @@ class Worker:
         os.environ.pop("MPLBACKEND", None)
         os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
         os.environ.update(dict.fromkeys(_POT_WITHOUT, "1"))
+        os.environ.update(_KEEP_MEMORY)
         os.environ.update(
             {
                 OUTPUT_VARIABLE: str(self._folder / "run"),
