@@ -198,7 +198,7 @@ class Empirical(Measure):
     @property
     def mean(self) -> Array:
         """The mean, shape (d,)."""
-        return np.average(self.points, axis=0, weights=self.weights)
+        return self.weights @ self.points / self.weights.sum()
 
     @property
     def cov(self) -> Array:

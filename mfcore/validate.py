@@ -77,6 +77,8 @@ def array(
 ) -> Array:
     """A read-only float64 copy with finite entries (or -inf, where that is allowed)."""
     result = real(name, value, positions=positions)
+    if np.isfinite(result).all():
+        return frozen(result)
     if np.isnan(result).any():
         raise ValueError(f"{name} contains NaN; every entry must be finite")
     forbidden = np.isposinf(result) if minus_infinity else np.isinf(result)

@@ -51,13 +51,18 @@ class _Cones:
 
 @dataclass(frozen=True)
 class _Polyline:
-    """A function on the line that is linear between its knots, and constant beyond them."""
+    """A function on the line that is linear between its knots.
+
+    Beyond them it rises with slope 1, so a far point that the transport lacked counts in full.
+    """
 
     knots: np.ndarray
     heights: np.ndarray
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return np.interp(points[:, 0], self.knots, self.heights)
+        x = points[:, 0]
+        beyond = abs(x - np.clip(x, self.knots[0], self.knots[-1]))
+        return np.interp(x, self.knots, self.heights) + beyond
 
 
 def _merge(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,11 @@ from ..measures import Measure
 from ..validate import Array
 from .base import Layer
 
+#: A network works on blocks of tokens whose hidden units stay in the processor's cache. A block
+#: has at least `FEWEST_ROWS` tokens, or reading the weights would take most of the time.
+CACHED_NUMBERS = 2**16
+FEWEST_ROWS = 64
+
 
 class FeedForward(Layer):
     r"""The network :math:`\phi(x) = W_2\,\mathrm{ReLU}(W_1 x + b_1) + b_2` (eq. 2.4).
@@ -71,8 +76,16 @@ class FeedForward(Layer):
     def __call__(self, mu: Measure | None, x: ArrayLike) -> Array:
         r""":math:`\phi(x)` for each row of `x`, shape (m, k). The context may be None."""
         tokens = check.points("x", x, self.input_dim)
-        check.fits(f"x, with {len(tokens):,} rows,", len(tokens) * max(self.W2.shape))
-        return np.maximum(tokens @ self.W1.T + self.b1, 0) @ self.W2.T + self.b2
+        check.fits(f"x, with {len(tokens):,} rows,", len(tokens) * self.output_dim)
+        output = np.empty((len(tokens), self.output_dim))
+        block = max(FEWEST_ROWS, CACHED_NUMBERS // len(self.W1))
+        for start in range(0, len(tokens), block):
+            rows = slice(start, start + block)
+            hidden = tokens[rows] @ self.W1.T
+            hidden += self.b1
+            np.maximum(hidden, 0, out=hidden)
+            np.matmul(hidden, self.W2.T, out=output[rows])
+        return output + self.b2
 
 
 class LayerNorm(Layer):

@@ -1,16 +1,16 @@
 """The left side of Theorem 3.11, measured."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mfcore import validate as check
 from mfcore.layers import Layer
-from mfcore.measures import Empirical, Measure, require_cloud
+from mfcore.measures import Measure
 from mfcore.reference import Reference, require_model
-from mfcore.sampling import MAX_SIZE, SamplingError, Sweep, require_rare_tokens_seen
+from mfcore.sampling import MAX_SIZE, Experiment, SamplingError, Sweep
 from mfcore.validate import Array
 
 from .family import Operator, answers_to, require_laws
@@ -123,27 +123,13 @@ def approximation_error(
 
     floors, reference = floor_of(model, family, answers, floor_points, grid, share, sweep.entropy)
     pairs = zip(family, answers, strict=True)
-    found = [_sampled(model, law, answer, sweep, tested=bool(share)) for law, answer in pairs]
+    experiments = [Experiment(model, law, Reference.of(answer)) for law, answer in pairs]
+    found = [sweep.run(each, watch_rare=share is not None) for each in experiments]
     cases = zip(*(each.samples for each in found), strict=True)
     worst, samples = zip(*(_worst_case(np.array(rows)) for rows in cases), strict=True)
     lower, upper = np.transpose([rows.mean(axis=0) for rows in samples])
     bracket = found[0].sizes, lower, upper, list(samples), reference.note
     return ApproximationError(*bracket, np.array(worst), floors, reference_error=reference.error)
-
-
-def _sampled(
-    model: Layer, law: Measure, answer: Measure, sweep: Sweep, tested: bool
-) -> SamplingError:
-    """The mean distance from the output on a sample of one law to its answer."""
-
-    def run(n: int, rng: np.random.Generator) -> Empirical:
-        return require_cloud("the output", model.push(law.sample(n, rng)), "transport")
-
-    target = Reference.of(answer)
-    found = sweep.against(target if tested else replace(target, survey=None), run)
-    if tested:
-        require_rare_tokens_seen(model, law, found, np.random.default_rng(sweep.entropy))
-    return found
 
 
 def _worst_case(rows: Array) -> tuple[int, Array]:

@@ -10,8 +10,7 @@ from mfcore._transport import potentials
 from mfcore.laws import Gaussian, GaussianMixture
 from mfcore.layers import Attention, FeedForward, Transformer
 from mfcore.measures import Empirical, Measure
-from mfcore.reference import Reference, exact_output
-from mfcore.sampling import UNSEEN
+from mfcore.reference import FarOutputs, Reference, exact_output
 from mfcore.validate import Array
 from mfcore.wasserstein import w1
 
@@ -20,6 +19,9 @@ from .clouds import _thinned as thinned
 
 #: A law that can only be sampled is drawn from this many times for each point that is kept.
 THINNING = 64
+
+#: The largest share of a floor that may come from mass too rare for its clouds to hold.
+UNSEEN = 0.1
 
 
 def floor_of(
@@ -91,7 +93,8 @@ def _are_small(output: Reference, answer: Measure, n: int) -> bool:
 
 def _require_seen(i: int, n: int, floor: float, *references: Reference) -> None:
     for name, reference in zip(("output", "answer"), references, strict=True):
-        mass, effect = reference.unseen(2 * n)
+        rare = FarOutputs(reference, np.random.default_rng(0)).rare(2 * n)
+        mass, effect = rare.mass, rare.mean_excess
         if effect > UNSEEN * floor:
             raise RuntimeError(
                 f"the floor on laws[{i}] is decided by mass that is too rare for {n:,} points. "

@@ -10,9 +10,7 @@ import pytest
 from scipy import special, stats
 
 import mfcore as mf
-from mfcore.reference import exact, exact_output
-
-RARE = "decided by mass that is too rare"
+from mfcore.reference import exact_output, sampled_keys
 
 
 def standard(d):
@@ -35,6 +33,12 @@ def kink(d, place, slope):
     """The identity, plus a ramp that starts at `place` along the diagonal."""
     u = np.ones((1, d)) / np.sqrt(d)
     return mf.Residual([mf.FeedForward(u, slope * u.T, [-place])])
+
+
+def tent(place, width):
+    """1 at `place`, falling to 0 at a distance `width`."""
+    corners = np.array([place - width, place, place + width])
+    return mf.FeedForward(np.ones((3, 1)), [np.array([1, -2, 1]) / width], -corners)
 
 
 class Own(mf.Measure):
@@ -101,52 +105,43 @@ def test_far_or_narrow_components_of_a_readers_law_are_found(parts):
     assert abs(found.map(x)[:, 0] - by_hand(queries, keys, log_w, 0.1, 0.2)).mean() < 0.01
 
 
-def cloud_with_outlier(n, d, place, weight=1.0):
-    points, weights = np.random.default_rng(0).normal(size=(n, d)), np.ones(n)
-    points[0], weights[0] = place, weight
-    return mf.Empirical(points, weights / weights.sum())
+@pytest.mark.parametrize("width", [0.3, 0.01])
+def test_a_feature_between_the_nodes_of_the_first_grids_is_found(width):
+    # The output is the mean of a narrow tent, which neighbouring coarse grids all put at 0.
+    model = mf.Transformer([tent(0.85, width), mf.Attention(0, 1, 1, skip=False)])
+    y = np.linspace(-1, 1, 2001)
+    truth = np.trapezoid((1 - abs(y)) * stats.norm.pdf(0.85 + width * y), width * y)
+    found = reference(model, standard(1), truth / 50)
+    assert found.map(np.zeros((1, 1))).item() == pytest.approx(truth, rel=0.1)
 
 
-@pytest.mark.parametrize(
-    ("model", "law"),
-    [
-        (attention(2, 0, 0), cloud_with_outlier(20_000, 2, 99999)),
-        (attention(5, 0, 0), cloud_with_outlier(200, 5, 1e9, 1e-6)),
-        (attention(5, 0, skip=False), cloud_with_outlier(200, 5, 1e9, 1e-6)),  # only as a key
-        (attention(1, 0, 0), mf.GaussianMixture([1 - 1e-6, 1e-6], [0, 1e7], [1, 1])),
-        (attention(1, 0, 0), Own([1 - 2e-6, 1e-6, 1e-6], [0, 1e7, -1e7], [1, 1, 1])),
-        (kink(1, 5, 1e9), standard(1)),
-        (kink(8, 4.5, 1e8), standard(8)),
-        (kink(1, 12, 1e9), mf.ExpPower(1.1)),
-        (mf.Transformer([kink(1, 200, 100), attention(1, 1)]), standard(1)),  # by rare queries
-    ],
-)
-def test_an_error_that_rare_mass_decides_is_refused(model, law):
-    with pytest.raises(RuntimeError, match=RARE):
-        measure(model, law)
+def test_a_quadrature_map_is_tested_at_each_query():
+    identity = mf.FeedForward([[1], [-1]], [[1, -1]])
+    model = mf.Transformer([identity, attention(1, 1)])
+    exact_map = mf.quadrature_map(model, standard(1), 2, 1)
+    for queries in ([0.5], [5], [*np.zeros(999), 30]):
+        assert exact_map(queries)[-1, 0] == pytest.approx(2 * queries[-1], rel=0.015)
+    with pytest.raises(RuntimeError, match="did not converge"):
+        exact_map([1e5])
+    as_it_is = mf.quadrature_map(model, standard(1), 2, 1, tolerance=None)
+    assert as_it_is([5]).item() < 7.5
 
 
-def test_rare_mass_that_decides_nothing_is_not_refused():
-    plain = measure(attention(1, 0, 0), Own([1 - 1e-9, 1e-9], [0, 1], [1, 1]))
-    far = measure(attention(1, 0, 0), Own([1 - 1e-9, 1e-9], [0, 3000], [1, 1]))
-    assert far.upper == pytest.approx(plain.upper)
-    assert measure(mf.LayerNorm(5), cloud_with_outlier(200, 5, 1e9, 1e-6)).upper < 2
+def test_a_mean_after_a_network_is_answered_in_six_dimensions():
+    eye = np.eye(6)
+    model = mf.Transformer([mf.FeedForward(eye, eye), attention(6, 0, skip=False)])
+    result = measure(model, standard(6), n=2, replicates=64)
+    units = np.maximum(np.random.default_rng(1).normal(size=(50_000, 2, 6)), 0)
+    truth = np.linalg.norm(units.mean(axis=1) - stats.norm.pdf(0), axis=1).mean()
+    assert result.table().lower_low[0] < truth < result.table().upper_high[0]
 
 
-@pytest.mark.parametrize("law", [mf.ExpPower(1.5), mf.Extremal(2, 1), mf.Gaussian(3, 0)], ids=repr)
-def test_an_ordinary_tail_is_not_refused_with_few_replicates(law):
-    assert np.isfinite(measure(mf.FeedForward(1, 1), law, n=16, replicates=3).upper)
-
-
-def test_enough_replicates_measure_an_outlier():
-    # The distance is 1000 times the gap between the outlier's share of the tokens and its mass.
-    law, k = mf.Empirical([0, 1000], [0.998, 0.002]), np.arange(33)
-    truth = 1000 * stats.binom.pmf(k, 32, 0.002) @ abs(k / 32 - 0.002)
-    with pytest.raises(RuntimeError, match=RARE):
-        measure(attention(1, 0, 0), law, replicates=16)
-    result = measure(attention(1, 0, 0), law, replicates=320)
-    assert abs(result.upper[0] - truth) < 3 * stats.sem(result.samples[0][:, 1])
-    assert "this cloud of 2 points itself" in result.reference
+def test_where_no_grid_fits_the_advice_is_something_that_works(rng):
+    model = mf.Transformer([mf.FeedForward(np.eye(8), np.eye(8)), attention(8, 0.1)])
+    with pytest.raises(RuntimeError, match="LayerNorm.*law.sample") as refusal:
+        measure(model, standard(8), n=2)
+    assert "tolerance" not in str(refusal.value)
+    assert measure(model, standard(8).sample(200, rng), n=2).upper > 0
 
 
 @pytest.mark.parametrize(
@@ -189,7 +184,7 @@ def test_a_layer_may_overflow_among_the_farthest_scouts():
 @pytest.mark.parametrize(("d", "strength"), [(8, 0.5), (16, 1.0)])
 def test_a_sample_of_bounded_keys_is_within_the_error_that_it_reports(d, strength, monkeypatch):
     # The keys are uniform on a sphere, whose tilted mean is a ratio of Bessel functions.
-    monkeypatch.setattr(exact, "MAX_KEYS", 2048)
+    monkeypatch.setattr(sampled_keys, "MAX_KEYS", 2048)
     norm = mf.LayerNorm(d, eps=1e-12)
     block = mf.Residual([norm, attention(d, strength, skip=False)])
     x = np.random.default_rng(1).normal(size=(500, d))
@@ -269,3 +264,12 @@ def test_a_law_whose_draws_and_tilts_disagree_is_refused(scale, shift, name):
         mf.sampling_error(layer, mu, [64], 200) for mu in (Interval(2, 0), mf.UniformBall(1, 2))
     )
     assert own.upper == pytest.approx(known.upper, rel=0.15)
+
+
+def test_a_law_whose_tilts_are_right_only_near_zero_is_refused():
+    class GaussianTilts(Interval):
+        def _tilted_mean(self, t):
+            return 4 / 3 * t
+
+    with pytest.raises(RuntimeError, match="different values of the tilted mean"):
+        measure(attention(1, 1), GaussianTilts(2, 0))

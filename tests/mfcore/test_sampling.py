@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 import mfcore as mf
 from mfcore._transport import potentials
-from mfcore.reference import exact_output, quadrature
+from mfcore.reference import exact_output, grids
 
 
 def standard(d):
@@ -155,7 +155,7 @@ def test_a_coarse_grid_is_accurate_across_kinks_on_the_axes():
     x = np.abs(np.random.default_rng(0).normal(size=(50, 3)))
     mass = np.exp(x**2 / 8) * special.ndtr(x / 2)
     truth = x + (x / 2 * mass + stats.norm.pdf(0)) / (mass + 0.5)
-    found = mf.quadrature_map(model, standard(3), 6, 0.8)(x)
+    found = mf.quadrature_map(model, standard(3), 6, 0.8, tolerance=None)(x)
     assert abs(found - truth).mean() < 3e-3
 
 
@@ -184,7 +184,7 @@ def test_quadrature_names_a_bad_argument(name, value):
 
 
 def test_a_reference_that_cannot_converge_raises_with_the_reason(monkeypatch):
-    monkeypatch.setattr(quadrature, "MAX_NODES", 500)
+    monkeypatch.setattr(grids, "MAX_NODES", 500)
     model = mf.Transformer([linear(np.eye(2)), attention(2, 20.0)])
     with pytest.raises(RuntimeError, match=r"did not converge.*if widened.*limit of 500"):
         measure(model, standard(2), [16])
@@ -207,6 +207,50 @@ def test_dependent_tokens_take_one_call():
 
     result = measure(linear([[1.0]]), standard(1), [64, 512], 48, sample=repeated)
     assert traps(result, np.array([gaussian_sample_error(n) for n in (4, 32)]))
+
+
+@pytest.mark.parametrize(
+    ("law", "sample"),
+    [
+        (standard(1), lambda n, rng: rng.normal(3, 1, n)),
+        (standard(1), lambda n, rng: rng.normal(0.2, 1, n)),
+        (standard(1), lambda n, rng: np.full(n, rng.normal(0, 3))),
+        (standard(1), lambda n, rng: rng.normal(size=n).cumsum()),
+        (standard(2), lambda n, rng: np.tile(rng.normal(size=(n, 1)), 2)),
+        (mf.Empirical([0, 1]), lambda n, rng: rng.random(n) < 0.6),
+        (mf.Gaussian([0, 5], np.diag([1, 0])), lambda n, rng: rng.normal([0, 5], 1, (n, 2))),
+    ],
+)
+def test_tokens_from_another_law_are_refused(law, sample):
+    with pytest.raises(ValueError, match="does not draw from law"):
+        measure(attention(law.dim, 0.5), law, [64], sample=sample)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        mf.Gaussian([1e6, 5], np.diag([1e-6, 0])),
+        mf.Empirical([0.1, 0.7], [0.3, 0.7]),
+        mf.GaussianMixture([0.99, 0.01], [0, 3], [1, 1]),
+    ],
+    ids=repr,
+)
+def test_tokens_that_are_all_one_draw_have_the_right_marginal(law):
+    def one_draw(n, rng):
+        return np.repeat(law.sample(1, rng).points, n, axis=0)
+
+    assert measure(attention(law.dim, 0, 0), law, [64], 400, sample=one_draw, draws=2).upper > 0
+
+
+@pytest.mark.parametrize("scale", [1e-120, 1e120])
+@pytest.mark.parametrize("dim", [1, 2])
+def test_the_bracket_and_its_intervals_scale_with_the_law(dim, scale):
+    def table(unit):
+        model = mf.Transformer([linear(np.eye(dim)), attention(dim, 0.2 / unit**2)])
+        law = mf.Gaussian(np.zeros(dim), unit**2 * np.eye(dim))
+        return measure(model, law, [8], 4, draws=4).table().iloc[0, 5:].to_numpy() / unit
+
+    assert table(scale) == pytest.approx(table(1.0), rel=1e-6)
 
 
 def test_evenly_spread_tokens_get_a_reference_as_fine_as_their_error():

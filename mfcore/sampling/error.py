@@ -1,0 +1,112 @@
+"""The sampling error of a model on a law, in one call."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from .. import validate as check
+from ..layers import Layer
+from ..measures import Measure
+from ..reference import exact_output, require_model
+from ..reference.exact import FIRST_GRID
+from ..reference.influence import Influence
+from ..reference.rare import Population
+from ..wasserstein import w1
+from .experiment import Experiment, Sampler
+from .marginal import require_marginal
+from .result import SamplingError
+from .sweep import Sweep
+
+#: The error is foreseen from so many pairs of samples, of at most so many tokens.
+PILOT_PAIRS = 6
+PILOT_SIZE = 512
+
+
+def sampling_error(
+    model: Layer,
+    law: Measure,
+    sizes: Sequence[int],
+    replicates: int | Sequence[int] = 16,
+    seed: int | Sequence[int] = 0,
+    *,
+    sample: Sampler | None = None,
+    draws: int | None = None,
+    grid: tuple[float, float] = FIRST_GRID,
+    tolerance: float | None = 0.03,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> SamplingError:
+    r"""Trap :math:`e_N`, the mean :math:`\mathsf W_1` distance from the model's output on N
+    tokens drawn from `law` to its output on `law` itself.
+
+    The cost of moving the output tokens onto fresh draws from the exact output is the upper
+    estimate. That transport's potentials give a 1-Lipschitz test function, which on *other*
+    draws gives the lower one. A small point cloud as the law needs no draws, and the two agree.
+    Potentials are not unique, so another processor's round-off can move the lower one by 1%.
+
+    A token may be too rare for the replicates to meet, and still decide the mean error. Such
+    tokens are looked for, planted in the replicates, and weighted so that the mean stays right.
+
+    Parameters
+    ----------
+    sizes : sequence of distinct int
+    replicates : int, or one for each size
+    sample : callable, optional
+        ``sample(n, rng)`` gives the (n, d) tokens in place of independent draws, so they may be
+        dependent. It is refused if a token of it is seen not to follow `law`.
+    draws : int, optional
+        Fresh draws for each token, in place of enough for ``upper <= 1.15 * lower`` up to N = 1024.
+    grid : (radius, spacing)
+        The first quadrature grid to try where there is no closed form, in standard deviations.
+    tolerance : float or None
+        How far the exact output may be off, as a share of the smallest error. A RuntimeError says
+        why if that cannot be reached, or if rare tokens matter and cannot be planted. None takes
+        `grid` as it is and looks for no rare tokens, for a study of the method itself.
+    seed, workers, progress
+        As for `replicate`.
+    """
+    model = require_model(model, law)
+    sweep = Sweep(sizes, replicates, seed, model.output_dim, draws, workers, progress)
+    share = None if tolerance is None else check.positive("tolerance", tolerance)
+    rng = np.random.default_rng(sweep.entropy)
+    if sample is not None:
+        if not callable(sample):
+            raise TypeError(f"sample must be a function of (n, rng), got {type(sample).__name__}")
+        for n in sorted({min(sweep.sizes), max(sweep.sizes)}):
+            require_marginal(sample, law, n, rng.spawn(1)[0])
+
+    if share is None:
+        reference = exact_output(model, law, None, rng, grid)
+        return sweep.run(Experiment(model, law, reference, sample), watch_rare=False)
+
+    def allowed() -> float:
+        return share * _foreseen_error(model, law, sweep, rng)
+
+    reference = exact_output(model, law, allowed, rng, grid)
+    result = sweep.run(Experiment(model, law, reference, sample))
+    # The error can be far less than foreseen, as with evenly spread tokens. Then the grid is too
+    # coarse for it. A sample's error needs no second try, because the bracket includes it.
+    really_allowed = share * result.upper.min()
+    if reference.pool is None and reference.error > 2 * really_allowed:
+        reference = exact_output(model, law, really_allowed, rng, grid)
+        result = sweep.run(Experiment(model, law, reference, sample))
+    return result
+
+
+def _foreseen_error(model: Layer, law: Measure, sweep: Sweep, rng: np.random.Generator) -> float:
+    """A low estimate of the error at the largest size, which needs no exact output."""
+    largest = max(sweep.sizes)
+    size = min(largest, PILOT_SIZE)
+    distances = []
+    for _ in range(PILOT_PAIRS):
+        first = model.push(law.sample(size, rng))
+        second = model.push(law.sample(size, rng))
+        distances.append(w1(first, second))
+    # Two outputs are within 2 e_N of each other, and e_N falls no faster than a mean's error.
+    usual = np.mean(distances) / 2 * np.sqrt(size / largest)
+
+    # The pilot misses rare tokens, and they may be all of the error.
+    effect = partial(Influence(model, law, rng).increase, n=largest, usual_error=usual)
+    rare = Population(law, effect, rng).rare(effect, largest * sweep.replicates[largest])
+    return float(max(usual, largest * rare.mean_excess / 2))
