@@ -72,7 +72,7 @@ def follow(layers: Iterable[Layer], tokens: Tokens, delta: float) -> list[Step]:
 
 def log_depth_exponent(log_kappas: Sequence[Any] | Array) -> Any:
     """log g_1, where g_j = min(g_{j+1}, gamma*(kappa_j / sqrt(g_{j+1}))) and the last g is 1."""
-    log_exponent = np.float64(0)
+    log_exponent: Any = np.float64(0)
     with np.errstate(over="ignore", invalid="ignore"):
         for log_kappa in reversed(log_kappas):
             log_square = _log_product(2 * log_kappa, -log_exponent)

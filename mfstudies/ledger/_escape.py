@@ -52,7 +52,7 @@ def escape_probability(N: int, alpha: float, alpha_hat: float, k: float = 1.0) -
         # With j or more points below level j, the sample escapes. The others must lie above it.
         counts_above = N - np.arange(j, len(below))
         above = _poisson(counts_above, N * (1 - levels[j]), log_factorials)
-        escaped_with_n_points += below[j:] @ above
+        escaped_with_n_points += float(below[j:] @ above)
 
         alive = below[:j]
         alive[alive < NEGLIGIBLE] = 0
