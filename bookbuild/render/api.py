@@ -7,10 +7,12 @@ import ast
 import html
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
+from sphinx.domains.python import ObjectEntry
 from sphinx.environment import BuildEnvironment
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util.nodes import make_refnode, traverse_parent
@@ -18,10 +20,13 @@ from sphinx.util.nodes import make_refnode, traverse_parent
 from bookbuild.cells import parsed
 from bookbuild.render.tree import may_link, page_of
 
-_NAME = r'<span class="n">\w+</span>'
+# Code as Pygments writes it in HTML.
+_NAME = r'<span class="n">(\w+)</span>'
 _DOT = r'<span class="o">\.</span>'
-# As Pygments writes it. A name after a dot is an attribute, and one before "=" is being bound.
+# A name after a dot is an attribute, and one before "=" is being bound.
 _DOTTED_IN_CODE = re.compile(rf'(?<!{_DOT}){_NAME}(?:{_DOT}{_NAME})*(?!<span class="o">=<)')
+_LINK_BACK = re.compile(r'<a class="viewcode-back".*?</a>\n')
+_NAME_OR_CALL = re.compile(r"(?P<name>[\w.]+)(\(.*\))?")
 
 
 def setup(app: Sphinx) -> None:
@@ -36,19 +41,26 @@ def setup(app: Sphinx) -> None:
 def aliases(sources: Iterable[str]) -> dict[str, str]:
     """The full name of everything that these pieces of code import."""
     found: dict[str, str] = {}
-    for source in filter(lambda source: "import " in source, sources):
-        for statement in parsed(source).body:  # a block may be in another language
+    for source in sources:
+        if "import " not in source:
+            continue
+        for statement in parsed(source).body:  # which is empty for a block in another language
             if isinstance(statement, ast.Import):
-                found |= {name.asname: name.name for name in statement.names if name.asname}
+                for name in statement.names:
+                    if name.asname:
+                        found[name.asname] = name.name
             elif isinstance(statement, ast.ImportFrom):
-                module = statement.module
-                found |= {n.asname or n.name: f"{module}.{n.name}" for n in statement.names}
+                for name in statement.names:
+                    found[name.asname or name.name] = f"{statement.module}.{name.name}"
     return found
 
 
 def _skip_tuple_field(app: Sphinx, what: str, name: str, member: Any, *rest: Any) -> bool | None:
     """A named tuple describes its fields under "Attributes", where Python only numbers them."""
-    return (getattr(member, "__doc__", None) or "").startswith("Alias for field number") or None
+    docstring = getattr(member, "__doc__", None) or ""
+    if docstring.startswith("Alias for field number"):
+        return True
+    return None  # which leaves the choice to autodoc
 
 
 def _note_imports(app: Sphinx, doctree: nodes.document) -> None:
@@ -56,33 +68,36 @@ def _note_imports(app: Sphinx, doctree: nodes.document) -> None:
     app.env.metadata[app.env.docname]["aliases"] = aliases([app.config.book_imports, *blocks])
 
 
-def _entry(env: BuildEnvironment, page: str, dotted: str) -> Any:
-    """Sphinx's entry for a Python name, with its ``docname`` and ``node_id``."""
+def _entry(env: BuildEnvironment, page: str, dotted: str) -> ObjectEntry | None:
+    """Sphinx's entry for a Python name, as a page with its own imports writes it."""
     first, dot, rest = dotted.partition(".")
-    full = env.metadata[page]["aliases"].get(first, first) + dot + rest
-    return env.domaindata["py"]["objects"].get(full)
+    imported = env.metadata[page]["aliases"].get(first, first)
+    return env.domaindata["py"]["objects"].get(imported + dot + rest)
 
 
 def _link_code(
     app: Sphinx, page: str, template: str, context: dict[str, Any], tree: nodes.document | None
 ) -> None:
-    def link(match: re.Match[str]) -> str:
-        spans = re.findall(_NAME, match[0])
-        names = [re.sub("<.*?>", "", span) for span in spans]
-        for count in range(len(names), 0, -1):
-            entry = _entry(app.env, page, ".".join(names[:count]))
-            if entry and entry.objtype != "module":
-                url = f"{app.builder.get_relative_uri(page, entry.docname)}#{entry.node_id}"
-                end = sum(map(len, spans[:count])) + (count - 1) * len(_DOT.replace("\\", ""))
-                # Not a tab stop: a chapter has hundreds, and search leads to the same entry.
-                start = f'<a class="book-api" href="{html.escape(url)}" tabindex="-1">'
-                return f"{start}{match[0][:end]}</a>{match[0][end:]}"
-        return match[0]
-
     if tree is not None:
-        context["body"] = _DOTTED_IN_CODE.sub(link, context["body"])
+        context["body"] = _DOTTED_IN_CODE.sub(partial(_linked, app, page), context["body"])
     elif page.startswith("_modules/"):  # Sphinx gets the way back wrong for re-exported names
-        context["body"] = re.sub(r'<a class="viewcode-back".*?</a>\n', "", context["body"])
+        context["body"] = _LINK_BACK.sub("", context["body"])
+
+
+def _linked(app: Sphinx, page: str, dotted: re.Match[str]) -> str:
+    """The HTML of a dotted name, with a link around its longest beginning that has an entry."""
+    markup = dotted[0]
+    parts = list(re.finditer(_NAME, markup))
+    while parts:
+        entry = _entry(app.env, page, ".".join(part[1] for part in parts))
+        if entry and entry.objtype != "module":
+            url = f"{app.builder.get_relative_uri(page, entry.docname)}#{entry.node_id}"
+            # Not a tab stop: a chapter has hundreds, and search leads to the same entry.
+            tag = f'<a class="book-api" href="{html.escape(url)}" tabindex="-1">'
+            end = parts[-1].end()
+            return f"{tag}{markup[:end]}</a>{markup[end:]}"
+        parts.pop()
+    return markup
 
 
 class LinkNames(SphinxPostTransform):
@@ -92,23 +107,26 @@ class LinkNames(SphinxPostTransform):
 
     def run(self, **kwargs: Any) -> None:
         for literal in list(self.document.findall(nodes.literal)):
-            name = re.fullmatch(r"([\w.]+)(\(.*\))?", literal.astext())
-            if name is None or not may_link(literal):
+            match = _NAME_OR_CALL.fullmatch(literal.astext())
+            if match is None or not may_link(literal):
                 continue
+            name = match["name"]
             page = page_of(literal, self.env)
-            entry = _entry(self.env, page, name[1]) if "." in name[1] else None
+            entry = _entry(self.env, page, name) if "." in name else None
             in_table = any(traverse_parent(literal, nodes.row))
             if entry is None and in_table and page == self.config.book_notation:
-                entry = self._by_ending(name[1])
+                entry = self._by_ending(name)
             if entry is not None:
                 link = make_refnode(self.app.builder, page, entry.docname, entry.node_id, [])
                 literal.parent.replace(literal, link)
                 link += literal
 
-    def _by_ending(self, name: str) -> Any:
+    def _by_ending(self, name: str) -> ObjectEntry | None:
         """Of the names that end so, the least nested, and then the first in the reference."""
         entries = self.env.domaindata["py"]["objects"]
-        found = [
-            full for full in entries if full.endswith(f".{name}") and not entries[full].aliased
-        ]
-        return entries[min(found, key=lambda full: full.count("."))] if found else None
+        originals = [full for full, entry in entries.items() if not entry.aliased]
+        candidates = [full for full in originals if full.endswith(f".{name}")]
+        if not candidates:
+            return None
+        least_nested = min(candidates, key=lambda full: full.count("."))
+        return entries[least_nested]

@@ -18,13 +18,20 @@ PAPER = (
     "arXiv:2610.07717"
 )
 
-# Without the url package, plainnat's own \url stops at _ and %, and prints ~ as a space.
-_URL_PREAMBLE = (
-    r'@preamble{"\providecommand{\url}'
-    r'{\bgroup\ttfamily\catcode95=12\catcode37=12\catcode126=12\let\next=}"}'
+# Without the url package, a style's own \url and \doi stop at _ and %, and print ~ as a space. In
+# that case only, this replaces them by a command that reads those three as plain characters.
+_TROUBLESOME = re.compile("[_~%]")
+_PREAMBLE = (
+    r'@preamble{"\expandafter\ifx\csname urlstyle\endcsname\relax '
+    r"\def\url{\bgroup\ttfamily\catcode95=12\catcode37=12\catcode126=12\let\next=} "
+    r'\ifdefined\doi\let\doi\url\fi\fi"}'
 )
+# After a slash, between two hyphens (which would join into a dash), and before an anchor.
+_BREAK_POINT = re.compile(r"(?<=[^/:]/)|(?<=-)(?=-)|(?=\\#)")
+_FORMULA = re.compile(r"(\$[^$]+\$)")
 
 _TEX_ESCAPES = {character: "\\" + character for character in "&%#_"} | {
+    "$": r"\$",
     "{": r"\textbraceleft{}",
     "}": r"\textbraceright{}",
     "\\": r"\textbackslash{}",
@@ -52,23 +59,29 @@ def figure(site: Site, record: Record, figure: Figure) -> str | None:
     """The entry for one figure. Only the published run has one."""
     if record.kind != "full" or record.status != "ok":
         return None
-    id, version, page = figure.id, record.versions["mfcore"], record.permalink(figure)
-    edition = f"version {version}" + (f", commit {record.short_commit}" if record.commit else "")
+    version = record.versions["mfcore"]
+    edition = f"version {version}"
+    if record.commit:
+        edition += f", commit {record.short_commit}"
+    permalink = record.permalink(figure)
+    page = permalink.partition("#")[0]
     about = f"{_tex(figure.result.rstrip('.'))}; see {PAPER}"
     fields = {
         "title": f"{{{_tex(figure.title.rstrip('.'))}}}",
-        "howpublished": rf"Figure \texttt{{{id}}} in \emph{{{_tex(site.title)}}}, {edition}",
-        "note": ". ".join([*_whereabouts(site, site.url(page)), about]),
-        "url": site.url(page.partition("#")[0]) or site.repository,
+        "howpublished": rf"Figure \texttt{{{figure.id}}} in \emph{{{_tex(site.title)}}}, {edition}",
+        "note": ". ".join([*_whereabouts(site, site.url(permalink)), about]),
+        "url": site.url(page) or site.repository,
     }
-    return _entry(f"mfcore-{version}-{id}", site, fields)
+    return _entry(f"mfcore-{version}-{figure.id}", site, fields)
 
 
 def _entry(key: str, site: Site, fields: dict[str, str]) -> str:
     fields = {"author": f"{{{_tex(site.author)}}}", **fields, "doi": site.doi, "year": site.year}
     body = "".join(f"  {name:<12} = {{{text}}},\n" for name, text in fields.items() if text)
-    preamble = f"{_URL_PREAMBLE}\n" if re.search("[_~%]", fields["url"]) else ""
-    return f"{preamble}@misc{{{key},\n{body}}}\n"
+    entry = f"@misc{{{key},\n{body}}}\n"
+    if _TROUBLESOME.search(fields["url"] + fields["doi"]):
+        return f"{_PREAMBLE}\n{entry}"
+    return entry
 
 
 def _whereabouts(site: Site, url: str | None) -> list[str]:
@@ -77,25 +90,31 @@ def _whereabouts(site: Site, url: str | None) -> list[str]:
 
 
 def _address(text: str) -> str:
-    """In typewriter type, where a line may break after a slash and no hyphens join into a dash."""
-    text = re.sub(r"[_~%]", lambda m: rf"\symbol{{{ord(m[0])}}}", text).replace("#", r"\#")
-    text = re.sub(r"(?<=[^/:]/)|(?<=-)(?=-)|(?=\\#)", lambda _: r"\allowbreak{}", text)
+    """An address in typewriter type, with places where a line may break."""
+    text = _TROUBLESOME.sub(lambda character: rf"\symbol{{{ord(character[0])}}}", text)
+    text = text.replace("#", r"\#")
+    text = _BREAK_POINT.sub(r"\\allowbreak{}", text)
     return rf"\texttt{{{text}}}"
 
 
 def _tex(text: str) -> str:
     """Plain text with ``$maths$`` as LaTeX that needs no packages."""
-    parts = re.split(r"(\$[^$]+\$)", text)
-    parts[::2] = ["".join(map(_tex_character, part)) for part in parts[::2]]
-    return "".join(parts)
+    pieces = []
+    for part in _FORMULA.split(text):
+        if _FORMULA.fullmatch(part):
+            pieces.append(part)
+        else:
+            pieces += map(_tex_character, part)
+    return "".join(pieces)
 
 
 def _tex_character(character: str) -> str:
     if character in _TEX_ESCAPES:
         return _TEX_ESCAPES[character]
     if character.isascii():
-        return r"\$" if character == "$" else character
+        return character
     try:
-        return "{" + character.encode("latex").decode("ascii").strip() + "}"
+        command = character.encode("latex").decode("ascii").strip()
     except UnicodeError:
         return unicodedata.normalize("NFKC", character)  # subscript digits and the like
+    return f"{{{command}}}"

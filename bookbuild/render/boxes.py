@@ -20,6 +20,7 @@ LABELS = {  # the kinds of box that a chapter may use, by their ``:class:``
     "exercise": "Exercise",
     FOLDED: "Details",
 }
+_KEPT_CLASSES = ("screen-only", "book-not-run")  # which the style sheets and the checks look for
 
 
 def kind_of(classes: Sequence[str]) -> str | None:
@@ -32,8 +33,12 @@ def label_for(classes: Sequence[str], title: str) -> str:
     kind = kind_of(classes)
     if kind is None:
         return ""
-    words = (LABELS[kind], "Proof", "Solution") if kind == FOLDED else (LABELS[kind],)
-    return "" if title.startswith(words) else LABELS[kind]
+    label = LABELS[kind]
+    if title.startswith(label):
+        return ""
+    if kind == FOLDED and title.startswith(("Proof", "Solution")):
+        return ""
+    return label
 
 
 class box(nodes.General, nodes.Element):
@@ -46,46 +51,70 @@ class box_title(nodes.General, nodes.TextElement):
 
 def setup(app: Sphinx) -> None:
     app.add_node(box, html=(_open_html, _close_html), latex=(_open_tex, _close_tex))
-    app.add_node(  # a box opens its own title
+    app.add_node(
         box_title,
-        html=(lambda *_: None, _close_title_html),
-        latex=(lambda *_: None, _close_title_tex),
+        html=(_open_title, _close_title_html),
+        latex=(_open_title, _close_title_tex),
     )
     app.connect("doctree-read", _make_boxes)
     app.connect("doctree-read", _colour_marks)
 
 
 def _make_boxes(app: Sphinx, doctree: nodes.document) -> None:
-    for admonition in reversed(list(doctree.findall(nodes.admonition))):
+    innermost_first = reversed(list(doctree.findall(nodes.admonition)))
+    for admonition in innermost_first:
         classes = admonition["classes"]
-        kind = kind_of(classes) or ("warning" if "warning" in classes else None)
+        kind = kind_of(classes)
+        if kind is None and "warning" in classes:
+            kind = "warning"
         if kind is not None:
-            if taken := set(admonition["names"]) - set(admonition["ids"]):
-                message = (
-                    f"a box's name must be in lower case with hyphens, and no heading's: {taken}"
-                )
-                logger.warning(message, location=admonition)
-            title, *body = admonition.children
-            label = label_for(classes, title.astext())
-            new = box(kind=kind, label=label, folded=FOLDED in classes, ids=admonition["ids"])
-            new["classes"] += [name for name in classes if name in ("screen-only", "book-not-run")]
-            new += [box_title("", "", *title.children), *body]
-            admonition.parent.replace(admonition, new)
+            _check_names(admonition)
+            admonition.parent.replace(admonition, _box_from(admonition, kind))
+
+
+def _check_names(admonition: nodes.admonition) -> None:
+    """A name that docutils had to change to make an id would not work as a link."""
+    changed = set(admonition["names"]) - set(admonition["ids"])
+    if changed:
+        message = f"a box's name must be in lower case with hyphens, and no heading's: {changed}"
+        logger.warning(message, location=admonition)
+
+
+def _box_from(admonition: nodes.admonition, kind: str) -> box:
+    classes = admonition["classes"]
+    title, *body = admonition.children
+    return box(
+        "",
+        box_title("", "", *title.children),
+        *body,
+        kind=kind,
+        label=label_for(classes, title.astext()),
+        folded=FOLDED in classes,
+        ids=admonition["ids"],
+        classes=[name for name in classes if name in _KEPT_CLASSES],
+    )
 
 
 def _colour_marks(app: Sphinx, doctree: nodes.document) -> None:
     """A mark such as **Proved here.** in running text takes the colour of its box."""
     kinds = {label: kind for kind, label in LABELS.items()}
     for mark in doctree.findall(nodes.strong):
-        if kind := kinds.get(mark.astext().rstrip(".")):
-            mark["classes"].append(f"book-{kind}")
+        label = mark.astext().rstrip(".")
+        if label in kinds:
+            mark["classes"].append(f"book-{kinds[label]}")
+
+
+def _open_title(writer: Any, node: box_title) -> None:
+    """Nothing is written, since a box opens its own title."""
 
 
 def _open_html(writer: Any, node: box) -> None:
-    tag, title = ("details", "summary") if node["folded"] else ("div", "p")
+    tag = "details" if node["folded"] else "div"
+    title_tag = "summary" if node["folded"] else "p"
     writer.body.append(writer.starttag(node, tag, CLASS=f"book-box book-{node['kind']}"))
-    label = node["label"] and f'<span class="book-box-label">{node["label"]}</span> '
-    writer.body.append(f'<{title} class="book-box-title">{label}')
+    writer.body.append(f'<{title_tag} class="book-box-title">')
+    if node["label"]:
+        writer.body.append(f'<span class="book-box-label">{node["label"]}</span> ')
 
 
 def _close_html(writer: Any, node: box) -> None:
@@ -93,13 +122,14 @@ def _close_html(writer: Any, node: box) -> None:
 
 
 def _close_title_html(writer: Any, node: box_title) -> None:
-    tag = "summary" if node.parent["folded"] else "p"
-    link = "".join(
-        f' <a class="book-permalink" href="#{id}" title="Permanent link">#{id}</a>'
-        for id in node.parent["ids"][:1]
-    )
-    inside, below = ("", link) if node.parent["folded"] else (link, "")  # a summary is a button
-    writer.body.append(f'{inside}</{tag}>\n<div class="book-box-body">{below}\n')
+    link = ""
+    if node.parent["ids"]:
+        id = node.parent["ids"][0]
+        link = f' <a class="book-permalink" href="#{id}" title="Permanent link">#{id}</a>'
+    if node.parent["folded"]:  # a summary is a button, which may not hold a link
+        writer.body.append(f'</summary>\n<div class="book-box-body">{link}\n')
+    else:
+        writer.body.append(f'{link}</p>\n<div class="book-box-body">\n')
 
 
 def _open_tex(writer: Any, node: box) -> None:

@@ -4,7 +4,6 @@ import dataclasses
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -15,15 +14,13 @@ import yaml
 
 from bookbuild.errors import BookError
 from bookbuild.record import Record
+from bookbuild.render import tex
+from bookbuild.render.programs import run
 
 _JUPYTER_BOOK = "import bookbuild.startup; from jupyter_book.cli.main import main; main()"
-_TEX_PROGRAMS = ["xelatex", "latexmk", "kpsewhich"]
-_TEX_FILES = ["tcolorbox.sty", "adjustbox.sty", "tabulary.sty", "pzdr.tfm", "FreeSerif.otf"]
-_TEX_ADVICE = (
-    "On Debian or Ubuntu: apt-get install texlive-xetex texlive-latex-extra "
-    "texlive-fonts-recommended fonts-freefont-otf latexmk\n"
-    "Elsewhere, install a full TeX Live or MacTeX. The HTML book needs none of this."
-)
+_STAGED_FOLDERS = ("chapters", "docs")
+_STAGED_FILES = ("_toc.yml", "CHANGELOG.md")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def html(
@@ -45,45 +42,9 @@ def html(
 
 def pdf(source_root: Path, records: Sequence[Record], out_file: Path, label: str = "") -> None:
     """Write the book to ``out_file``. The arguments are those of `html`."""
-    require_tex()
+    tex.require_tex()
     with _built("latex", source_root, records, out_file.parent, book_label=label) as folder:
-        command = ["latexmk", "-norc", "-xelatex", "-interaction=nonstopmode", "-halt-on-error"]
-        result = run([*command, "book.tex"], folder)
-        log_file = folder / "book.log"
-        log = log_file.read_text("utf-8", "replace") if log_file.exists() else ""
-        if result.returncode:
-            error = re.search(r"^! .*(\n.*){0,8}", log, re.MULTILINE)
-            raise BookError(f"LaTeX failed:\n{error[0] if error else result.stdout[-2000:]}")
-        for flaw in _flaws(log):
-            print(f"warning: {flaw}", file=sys.stderr)
-        shutil.move(folder / "book.pdf", out_file)
-
-
-def require_tex() -> None:
-    """Raise `BookError`, saying what to install, unless the PDF can be typeset here."""
-    missing = [name for name in _TEX_PROGRAMS if shutil.which(name) is None]
-    missing = missing or [name for name in _TEX_FILES if not _tex_has(name)]
-    if missing:
-        raise BookError(f"The PDF needs TeX, and lacks {', '.join(missing)}.\n{_TEX_ADVICE}")
-
-
-def _tex_has(name: str) -> bool:
-    if run(["kpsewhich", name]).returncode == 0:
-        return True
-    # Debian keeps OpenType fonts outside the TeX tree.
-    return shutil.which("fc-list") is not None and name in run(["fc-list", ":", "file"]).stdout
-
-
-def _flaws(log: str) -> list[str]:
-    """What LaTeX typeset badly without stopping."""
-    absent = sorted(set(re.findall(r"Missing character: There is no (.+?) in font", log)))
-    wide = re.findall(r"Overfull \\hbox \((\d+)\.\d+pt too wide\).*\n(.*)", log)
-    lost = re.findall(r"[Rr]eference `([^']+)' on page \S+ undefined", log.replace("\n", ""))
-    return [
-        *(f"the PDF's fonts lack the character {character}" for character in absent),
-        *(f"a line of the PDF is {pt} pt too wide: {text}" for pt, text in wide if int(pt) >= 20),
-        *(f"a link in the PDF leads nowhere: {label}" for label in sorted(set(lost))),
-    ]
+        shutil.move(tex.typeset(folder / "book.tex"), out_file)
 
 
 @contextmanager
@@ -105,15 +66,19 @@ def _built(
 
 def _causes(output: str) -> str:
     """Jupyter Book's warnings and errors, without its greeting and its own traceback."""
-    plain = re.sub(r"\x1b\[[0-9;]*m", "", output).split("Output Path:")[-1].partition("\n")[2]
-    return plain.split("Traceback (most recent call last)")[0].strip() or output[-3000:]
+    plain = _COLOUR_CODE.sub("", output)
+    from_last_greeting_line = plain.split("Output Path:")[-1]
+    after_greeting = from_last_greeting_line.partition("\n")[2]
+    causes = after_greeting.split("Traceback (most recent call last)")[0].strip()
+    return causes or output[-3000:]
 
 
 def _stage(source_root: Path, records: Sequence[Record], stage: Path, **settings: str) -> None:
-    for name in ("chapters", "docs"):
+    """Copy the pages and the runs to ``stage``, with settings under which nothing is executed."""
+    for name in _STAGED_FOLDERS:
         if (source_root / name).is_dir():
             shutil.copytree(source_root / name, stage / name, ignore=shutil.ignore_patterns(".*"))
-    for name in ("_toc.yml", "CHANGELOG.md"):
+    for name in _STAGED_FILES:
         if (source_root / name).is_file():
             shutil.copy(source_root / name, stage)
     runs = stage / "_runs"
@@ -131,17 +96,3 @@ def _stage(source_root: Path, records: Sequence[Record], stage: Path, **settings
         **settings,
     )
     (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
-
-
-def run(command: list[str], cwd: Path | None = None, **env: str) -> subprocess.CompletedProcess:
-    """Run a tool to its end, with all that it prints in ``stdout``."""
-    return subprocess.run(
-        command,
-        cwd=cwd,
-        env=os.environ | {"PYTHONUTF8": "1", **env},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    )

@@ -27,23 +27,40 @@ def files(figure: Figure) -> dict[str, str]:
 def publish(site: Site, records: Iterable[Record], folder: Path) -> None:
     """Fill ``folder`` with the files of every figure and table, and with an index of each kind."""
     folder.mkdir(parents=True, exist_ok=True)
-    figures, tables = [], []
+    figures = []
+    tables = []
     for record in records:
-        for table in record.tables:
-            shutil.copy(record.folder / f"{table.id}.csv", folder)
-            tables.append(_index_entry(record, table, {"csv": f"{table.id}.csv"}))
-        for figure in record.figures:
-            names = files(figure)
-            for name in names.values():
-                shutil.copy(record.folder / name, folder)
-            if entry := bibtex.figure(site, record, figure):
-                names["bib"] = f"{figure.id}.bib"
-                (folder / names["bib"]).write_text(entry, encoding="utf-8")
-            about = {"title": figure.title, "result": figure.result, "alt": figure.alt}
-            page = record.permalink(figure)
-            figures.append(_index_entry(record, figure, names, **about, page=page))
+        figures += [_publish_figure(site, record, figure, folder) for figure in record.figures]
+        tables += [_publish_table(record, table, folder) for table in record.tables]
     write_json(folder / "index.json", figures)
     write_json(folder / "tables.json", tables)
+
+
+def _publish_figure(site: Site, record: Record, figure: Figure, folder: Path) -> dict[str, Any]:
+    """Put a figure's files in ``folder``, and return its entry in the index."""
+    names = files(figure)
+    for name in names.values():
+        shutil.copy(record.folder / name, folder)
+    citation = bibtex.figure(site, record, figure)
+    if citation:
+        names["bib"] = f"{figure.id}.bib"
+        (folder / names["bib"]).write_text(citation, encoding="utf-8")
+    return _index_entry(
+        record,
+        figure,
+        names,
+        title=figure.title,
+        result=figure.result,
+        alt=figure.alt,
+        page=record.permalink(figure),
+    )
+
+
+def _publish_table(record: Record, table: Table, folder: Path) -> dict[str, Any]:
+    """Put a table's file in ``folder``, and return its entry in the index."""
+    name = f"{table.id}.csv"
+    shutil.copy(record.folder / name, folder)
+    return _index_entry(record, table, {"csv": name})
 
 
 def _index_entry(

@@ -25,16 +25,37 @@ LAPTOP = ViewportSize(width=1280, height=800)
 
 _STATIC = Path(__file__).parent / "static"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
-_MYST = r"\{[a-z][\w:-]*\}`|(?:::+|``+)\{[a-z]|:::|(?<!\S):class:"
-_RAW_IN_PROSE = re.compile(
-    rf"{_MYST}|:[a-z]+:`|\.\. [a-z-]+::|\$\$|\$[^$\s][^$]*\$|\\[A-Za-z]{{2,}}"
-    r"|Alias for field number"
+_MYST_FORMS = (
+    r"\{[a-z][\w:-]*\}`",  # a role
+    r"(?:::+|``+)\{[a-z]",  # the start of a directive
+    r":::",  # its end
+    r"(?<!\S):class:",  # its option
 )
-_USUAL_PATHS = r"/(?:home|Users|root|tmp|var/folders)/\w|[A-Z]:\\+Users|[\w.-]+/site-packages/"
+_OTHER_MARKUP = (
+    r":[a-z]+:`",  # a role of reStructuredText
+    r"\.\. [a-z-]+::",  # and a directive
+    r"\$\$",
+    r"\$[^$\s][^$]*\$",
+    r"\\[A-Za-z]{2,}",  # a command of TeX
+    r"Alias for field number",  # what Python says of a field that has no description
+)
+_MYST = re.compile("|".join(_MYST_FORMS))
+_RAW_IN_PROSE = re.compile("|".join([*_MYST_FORMS, *_OTHER_MARKUP]))
+_USUAL_PATHS = (
+    r"/(?:home|Users|root|tmp|var/folders)/\w",
+    r"[A-Z]:\\+Users",
+    r"[\w.-]+/site-packages/",
+)
+_PATH_START = r"(?:(?<![\w.:/+-])|(?<=file://))"  # and so not the middle of a web address
 _TEXT_FILES = {".html", ".ipynb", ".json", ".bib", ".csv", ".svg"}
+_REDIRECT = re.compile(r"http-equiv=.refresh", re.IGNORECASE)
+_BEFORE_MATCH = 20  # characters of an excerpt
+_FROM_MATCH = 50
 
 
 class Problem(NamedTuple):
+    """A fault in a file of the site. docs/publishing.md lists the rules."""
+
     file: str
     rule: str
     detail: str
@@ -47,13 +68,14 @@ class Problem(NamedTuple):
 def open_browser(program: str | None = None) -> Iterator[Browser]:
     """Start the given browser, or the first Chromium or Chrome on ``PATH``."""
     names = [program] if program else BROWSERS
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
+    installed = [path for path in map(shutil.which, names) if path]
+    if not installed:
         raise BookError(f"Found no {' or '.join(names)}. Install Chromium, or give --browser.")
-    with sync_playwright() as playwright:
-        launch = playwright.chromium.launch
-        with launch(executable_path=path, args=["--disable-gpu"]) as browser:
-            yield browser
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=installed[0], args=["--disable-gpu"]) as browser,
+    ):
+        yield browser
 
 
 def pages(site: Path) -> list[Path]:
@@ -70,21 +92,23 @@ def check(site: Path, browser: Browser, *, patience: float = 30.0) -> list[Probl
     with browser.new_context() as context:
         tab = context.new_page()
         failures = _watch(tab)
-        reports, problems = {}, []
+        reports = {}
+        problems = []
         for path in pages(site):
-            if re.search(r"http-equiv=.refresh", path.read_text(encoding="utf-8"), re.I):
+            if _REDIRECT.search(path.read_text(encoding="utf-8")):
                 continue
             failures.clear()
-            report = reports[path] = _inspect(tab, path, axe)
-            found = report["problems"] | {
-                "resource": failures,
-                "markup": _excerpts(_RAW_IN_PROSE, report["prose"]),
-            }
+            report = _inspect(tab, path, axe)
+            report["problems"]["resource"] = list(failures)
+            report["problems"]["markup"] = _excerpts(_RAW_IN_PROSE, report["prose"])
+            reports[path] = report
             name = path.relative_to(site).as_posix()
-            problems += [Problem(name, rule, text) for rule in found for text in found[rule]]
+            for rule, details in report["problems"].items():
+                problems += [Problem(name, rule, detail) for detail in details]
         problems += _broken_links(site, reports)
         problems += _search(site, tab, reports, patience)
-    return list(dict.fromkeys([*problems, *_scan_files(site)]))
+    problems += _scan_files(site)
+    return list(dict.fromkeys(problems))
 
 
 def _axe() -> str:
@@ -97,7 +121,11 @@ def _axe() -> str:
 
 
 def _inspect(tab: Page, path: Path, axe: str) -> dict[str, Any]:
-    """Look at a page on a laptop's screen, then on a phone's, and last with axe-core."""
+    """Look at a page on a laptop's screen, then on a phone's, and last with axe-core.
+
+    The report has the page's ``problems`` by rule, and its ``prose``, ``links``, ``anchors`` and
+    ``title``.
+    """
 
     def ask(script: str) -> Any:
         return tab.evaluate((_STATIC / script).read_text(encoding="utf-8"))
@@ -110,7 +138,8 @@ def _inspect(tab: Page, path: Path, axe: str) -> dict[str, Any]:
     if path.stem == "index":  # the sidebars, which a phone hides, are alike on all pages
         tab.set_viewport_size(LAPTOP)
     tab.evaluate(axe)
-    report["problems"] |= on_laptop | {"accessibility": ask("inspect-access.js")}
+    report["problems"] |= on_laptop
+    report["problems"]["accessibility"] = ask("inspect-access.js")
     return report
 
 
@@ -135,7 +164,8 @@ def _broken_links(site: Path, reports: dict[Path, Any]) -> Iterator[Problem]:
         for url in map(urlsplit, dict.fromkeys(report["links"])):
             if url.scheme != "file":
                 continue
-            target, anchor = Path(url2pathname(url.path)), unquote(url.fragment)
+            target = Path(url2pathname(url.path))
+            anchor = unquote(url.fragment)
             if not target.is_relative_to(site):
                 detail = f"{target.name} is outside the site"
             elif not target.is_file():
@@ -148,7 +178,9 @@ def _broken_links(site: Path, reports: dict[Path, Any]) -> Iterator[Problem]:
 
 
 def _search(site: Path, tab: Page, reports: dict[Path, Any], patience: float) -> list[Problem]:
-    landing, search = site / "chapters" / "index.html", site / "search.html"
+    """The longest word of the landing page's title must find that page."""
+    landing = site / "chapters" / "index.html"
+    search = site / "search.html"
     if landing not in reports or search not in reports:
         return [Problem("search.html", "search", "the search page or the landing page is missing")]
     word = max(re.findall(r"[A-Za-z]+", reports[landing]["title"]), key=len)
@@ -163,27 +195,49 @@ def _search(site: Path, tab: Page, reports: dict[Path, Any], patience: float) ->
 
 def _scan_files(site: Path) -> Iterator[Problem]:
     """Local paths in any text file, and MyST in the notebooks."""
-    folders = [f for f in (Path.cwd(), Path(sys.prefix), site) if len(f.parts) > 2]
-    here = "|".join(re.escape(str(folder)) for folder in folders)
-    local = re.compile(rf"(?:(?<![\w.:/+-])|(?<=file://))(?:{_USUAL_PATHS}|{here or '(?!)'})")
+    local_path = _local_path_pattern(site)
     for path in sorted(site.rglob("*")):
         name = path.relative_to(site).as_posix()
         if path.suffix not in _TEXT_FILES or name.startswith(("_static/", "_images/")):
             continue
-        text = re.sub(r"base64,[^\"']+", "", path.read_text(encoding="utf-8"))
-        if path.suffix == ".html":  # highlighting splits a path over several elements
-            text = html.unescape(re.sub(r"</?span[^>]*>", "", text))
-        yield from (Problem(name, "path", found) for found in _excerpts(local, text))
+        for found in _excerpts(local_path, _readable_text(path)):
+            yield Problem(name, "path", found)
         if path.suffix == ".ipynb":
-            for cell in nbformat.read(path, as_version=4).cells:
-                prose = cell.source if cell.cell_type == "markdown" else ""
-                for found in _excerpts(re.compile(_MYST), prose):
-                    yield Problem(name, "markup", found)
+            for found in _myst_in_notebook(path):
+                yield Problem(name, "markup", found)
+
+
+def _local_path_pattern(site: Path) -> re.Pattern[str]:
+    """Matches the folders of this machine, and those that most machines have."""
+    forms = list(_USUAL_PATHS)
+    for folder in (Path.cwd(), Path(sys.prefix), site):
+        if len(folder.parts) > 2:  # "/usr" alone would match innocent text
+            forms.append(re.escape(str(folder)))
+    return re.compile(f"{_PATH_START}(?:{'|'.join(forms)})")
+
+
+def _readable_text(path: Path) -> str:
+    text = path.read_text(encoding="utf-8")
+    text = re.sub(r"base64,[^\"']+", "", text)
+    if path.suffix == ".html":  # highlighting splits a path over several elements
+        text = html.unescape(re.sub(r"</?span[^>]*>", "", text))
+    return text
+
+
+def _myst_in_notebook(path: Path) -> Iterator[str]:
+    for cell in nbformat.read(path, as_version=4).cells:
+        if cell.cell_type == "markdown":
+            yield from _excerpts(_MYST, cell.source)
 
 
 def _excerpts(pattern: re.Pattern[str], text: str) -> list[str]:
-    spans = [(max(m.start() - 20, 0), m.start() + 50) for m in pattern.finditer(text)]
-    return [" ".join(text[start:end].split()) for start, end in spans]
+    """The text around each match, on one line."""
+    excerpts = []
+    for match in pattern.finditer(text):
+        start = max(match.start() - _BEFORE_MATCH, 0)
+        end = match.start() + _FROM_MATCH
+        excerpts.append(" ".join(text[start:end].split()))
+    return excerpts
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -4,6 +4,7 @@ import copy
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from nbformat import NotebookNode, v4
@@ -23,6 +24,9 @@ _BOX = re.compile(
     re.MULTILINE,
 )
 _CITE = re.compile(r"\{cite(?::(?P<style>[tp])s?)?\}`(?P<keys>[^`]+)`")
+_FORMULA = re.compile(r"\$\$.+?\$\$|\$[^$]+\$", re.DOTALL)
+_PARAGRAPH_BREAK = re.compile(r"\n\n(?=\S)")
+_LONGEST_ID_STEM = 56  # nbformat allows a cell's id 64 characters, and a number is added
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
@@ -46,30 +50,25 @@ def plain_notebook(
     """
     citations = Citations(source_root / "chapters" / "references.bib")
     links = places.Links(source_root, notebook, alone=alone)
-
-    def plain(text: str) -> str:
-        text = _CITE.sub(lambda m: citations.cite(m["keys"], textual=m["style"] == "t"), text)
-        return _BOX.sub(_box, links.rewrite(text))
+    plain = partial(_plain_markdown, citations=citations, links=links)
 
     preface = _preface(Site.load(source_root), alone)
     cells = [v4.new_markdown_cell(preface, id="about-this-notebook")]
     for cell in copy.deepcopy(notebook.cells):
+        if "injected-parameters" in tags(cell):
+            continue
         cell.metadata = {"tags": tags(cell)} if tags(cell) else {}
         if cell.cell_type == "markdown":
             cells += _text_cells(cell, plain, values)
-        elif cell.cell_type != "code":
-            cells.append(cell)
-        elif "injected-parameters" not in tags(cell):
-            cell.outputs, cell.execution_count = [], None
-            if "hide-input" in tags(cell) and "parameters" not in tags(cell):
-                cell.metadata.update(_FOLDED_CELL)
-            if anchors := places.figure_anchors(cell.source):
-                above = next(c for c in reversed(cells) if c.cell_type == "markdown")
-                above.source += f"\n\n{_anchors(anchors)}"
-            cells.append(cell)
+            continue
+        if cell.cell_type == "code":
+            _forget_run(cell)
+            _anchor_figures(cell, cells)
+        cells.append(cell)
 
-    if works := citations.references():
-        text = "## References\n\n- " + "\n- ".join(works)
+    works = citations.references()
+    if works:
+        text = "## References\n\n" + "\n".join(f"- {work}" for work in works)
         cells.append(v4.new_markdown_cell(text, id="references"))
     return v4.new_notebook(cells=cells, metadata=_METADATA)
 
@@ -84,9 +83,12 @@ def for_page(
 
     ``elsewhere`` gives a value that the text quotes from another chapter.
     """
-    names = [name for cell in source.cells for name in prose.quoted(cell.source) if "::" in name]
-    values = {name: elsewhere(name) for name in names if elsewhere}
-    values |= record.values if record else {}
+    values = {}
+    if elsewhere:
+        quoted = [name for cell in source.cells for name in prose.quoted(cell.source)]
+        values = {name: elsewhere(name) for name in quoted if _is_from_elsewhere(name)}
+    if record:
+        values |= record.values
     notebook = plain_notebook(source, source_root, values, alone=True)
     pin_defaults(notebook)
     if record and record.label:
@@ -97,13 +99,42 @@ def for_page(
     return notebook
 
 
+def _is_from_elsewhere(name: str) -> bool:
+    """Whether a value is quoted from another chapter, as ``04-holder.ipynb::slope`` is."""
+    return "::" in name
+
+
+def _plain_markdown(text: str, citations: Citations, links: places.Links) -> str:
+    text = _CITE.sub(lambda role: citations.cite(role["keys"], textual=role["style"] == "t"), text)
+    text = links.rewrite(text)
+    return _BOX.sub(_box, text)
+
+
+def _forget_run(cell: NotebookNode) -> None:
+    """Clear a code cell's outputs, and fold it as the site does. The parameters always show."""
+    cell.outputs = []
+    cell.execution_count = None
+    if "hide-input" in tags(cell) and "parameters" not in tags(cell):
+        cell.metadata.update(_FOLDED_CELL)
+
+
+def _anchor_figures(cell: NotebookNode, earlier: list[NotebookNode]) -> None:
+    """A code cell can hold no anchor, so those of its figures go in the last text above it."""
+    anchors = places.figure_anchors(cell.source)
+    if anchors:
+        texts = [above for above in earlier if above.cell_type == "markdown"]
+        texts[-1].source += f"\n\n{_anchors(anchors)}"
+
+
 def _text_cells(
     cell: NotebookNode, plain: Callable[[str], str], values: Mapping[str, str]
 ) -> Iterator[NotebookNode]:
     """A Markdown cell, split where its paragraphs start or stop quoting the run."""
 
     def fixed(name: str) -> str:  # another chapter's value cannot follow this run
-        return values.get(name, prose.PENDING) if "::" in name else f"{{glue:text}}`{name}`"
+        if _is_from_elsewhere(name):
+            return values.get(name, prose.PENDING)
+        return f"{{glue:text}}`{name}`"
 
     blocks = [prose.with_values(plain(block), fixed) for block in _blocks(cell.source)]
     groups = itertools.groupby(blocks, key=lambda block: bool(prose.quoted(block)))
@@ -112,22 +143,26 @@ def _text_cells(
         made = _following(text, values) if follows else v4.new_markdown_cell(text)
         made.metadata.update(cell.metadata)
         if "id" in cell:
-            made.id = f"{cell.id[:56]}-{number}" if number else cell.id
+            made.id = cell.id if number == 0 else f"{cell.id[:_LONGEST_ID_STEM]}-{number}"
         yield made
 
 
 def _blocks(text: str) -> Iterator[str]:
     """Paragraphs and whole boxes. An indented paragraph stays with the list that it continues."""
     done = 0
-    for box in [*_BOX.finditer(text), None]:
-        between = text[done : box.start() if box else None].strip("\n")
-        yield from filter(None, re.split(r"\n\n(?=\S)", between))
-        if box:
-            done = box.end()
-            yield box[0]
+    for box in _BOX.finditer(text):
+        yield from _paragraphs(text[done : box.start()])
+        yield box[0]
+        done = box.end()
+    yield from _paragraphs(text[done:])
+
+
+def _paragraphs(text: str) -> list[str]:
+    return [paragraph for paragraph in _PARAGRAPH_BREAK.split(text.strip("\n")) if paragraph]
 
 
 def _following(text: str, values: Mapping[str, str]) -> NotebookNode:
+    """A folded cell that shows the text with the reader's numbers, or until then ``values``."""
     written = repr(text) if '"""' in text else f'r"""\n{text}\n"""'
     code = f"# Text that follows your run\nfrom bookbuild.prose import say\n\nsay({written})"
     filled = prose.with_values(text, lambda name: values.get(name, prose.PENDING))
@@ -146,8 +181,9 @@ def _preface(site: Site, alone: bool) -> str:
         wheel = "" if site.base_url else ", in a folder with the wheel from this chapter's page"
         command = sources.install_command(site)
         install = f"With Python 3.11 or later{wheel}, first run:\n\n```bash\n{command}\n```\n\n"
+    author = site.author[0].lower() + site.author[1:]  # "The developers", within a sentence
     return (
-        f"A chapter of {title}, by {site.author[0].lower()}{site.author[1:]} "
+        f"A chapter of {title}, by {author} "
         f"(text CC BY 4.0, code MIT). {install}"
         "Edit the parameters in the cell that sets `seed`, and choose *Run All Cells*. The numbers "
         "in the text then follow your run. Its words were written for the defaults."
@@ -155,15 +191,19 @@ def _preface(site: Site, alone: bool) -> str:
 
 
 def _box(match: re.Match[str]) -> str:
+    """A box as a fold if the site folds it, and otherwise as a quotation."""
     classes = " ".join(re.findall(r"^:class:(.*)", match["options"], re.MULTILINE)).split()
-    title, body = match["title"].strip(), _BOX.sub(_box, match["body"]).strip()
-    label, anchors = (
-        label_for(classes, title),
-        _anchors(places.box_anchors(title, match["options"])),
-    )
+    title = match["title"].strip()
+    body = _BOX.sub(_box, match["body"]).strip()
+    anchors = _anchors(places.box_anchors(title, match["options"]))
     if FOLDED in classes:
         return f"<details>\n<summary>{anchors}<b>{title}</b></summary>\n\n{body}\n\n</details>\n"
+
+    heading = f"{anchors}**{title}**"
+    label = label_for(classes, title)
+    if label:
+        heading += f" · *{label}*"
     # Jupyter lifts maths out before it reads Markdown, so a ">" must not fall inside a formula.
-    body = re.sub(r"\$\$.+?\$\$|\$[^$]+\$", lambda m: " ".join(m[0].split()), body, flags=re.S)
-    heading = f"{anchors}**{title}**" + (f" · *{label}*" if label else "")
-    return "\n".join(f"> {line}".rstrip() for line in [heading, "", *body.splitlines()]) + "\n"
+    body = _FORMULA.sub(lambda formula: " ".join(formula[0].split()), body)
+    quoted = [f"> {line}".rstrip() for line in [heading, "", *body.splitlines()]]
+    return "\n".join(quoted) + "\n"

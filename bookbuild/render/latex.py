@@ -1,6 +1,5 @@
-"""Fit the book to paper: chapter numbers, column widths, and no folded code."""
+"""Fit the book to paper: chapter numbers, an overview, and no folded code."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,13 @@ from sphinx.builders.latex.nodes import thebibliography
 from sphinx.config import Config
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util import texescape
-from sphinx.util.nodes import traverse_parent
 
+from bookbuild.render import latex_tables
 from bookbuild.render.boxes import box
 from bookbuild.render.page import FOLDED
+from bookbuild.render.tree import raw_tex
 
 _STYLE = Path(__file__).parent / "static" / "bookstyle.sty"
-_LINE = 100  # characters across the page, in the type of a table
 
 
 def setup(app: Sphinx) -> None:
@@ -64,10 +63,11 @@ class PrintLayout(SphinxPostTransform):
         self._make_overview()
         self._return_references()
         for table in list(self.document.findall(nodes.table)):
-            _anchor_rows(table)
-            _fit_table(table)
+            latex_tables.anchor_rows(table)
+            latex_tables.fit(table)
         for formula in list(self.document.findall(nodes.math_block)):
-            formula.replace_self(_tex(f"\\bookdisplay{{{formula.astext().strip()}\n}}%", ""))
+            display = f"\\bookdisplay{{{formula.astext().strip()}\n}}%"
+            formula.replace_self(nodes.raw("", display, format="latex"))
         for figure in self.document.findall(nodes.figure):
             if "figure_id" in figure:
                 caption = next(figure.findall(nodes.caption))
@@ -80,31 +80,27 @@ class PrintLayout(SphinxPostTransform):
                 note = nodes.emphasis("", "The HTML book has the full table here, and its data.")
                 folded_table.replace_self(nodes.paragraph("", "", note))
         for node in list(self.document.findall(nodes.container)):
-            parent, classes = node.parent, node["classes"]
-            folded = f"tag_{FOLDED}" in classes and "tag_solution" not in classes
-            mode, output = parent.get("hide_mode"), node.get("nb_element") == "cell_code_output"
-            hidden = mode == "all" or (mode == "output" and output)  # by MyST-NB's own tags
-            thumbnail = "book-card-picture" in classes and "book-thumbnail" in parent["classes"]
-            if folded or hidden or thumbnail:
-                parent.remove(node)
+            if _is_for_the_screen(node):
+                node.parent.remove(node)
 
     def _number_chapters(self) -> None:
         for start in self.document.findall(addnodes.start_of_file):
             number = self.env.toc_secnumbers.get(start["docname"], {}).get("")
-            start.insert(
-                0, _tex(rf"\booknumbered{{{number[0]}}}" if number else r"\bookunnumbered")
-            )
+            command = rf"\booknumbered{{{number[0]}}}" if number else r"\bookunnumbered"
+            start.insert(0, raw_tex(command))
 
     def _make_overview(self) -> None:
         """The landing page becomes one chapter, and not one for each of its sections."""
         root = self.document.next_node(nodes.section)
-        own = [n for n in root.children[1:] if not any(n.findall(addnodes.start_of_file))]
+        _title, *body = root.children
+        own = [node for node in body if not any(node.findall(addnodes.start_of_file))]
         for node in own:
             root.remove(node)
         overview = nodes.section("", nodes.title("", "Overview"), *own)
-        root[1:1] = [_tex(r"\bookunnumbered"), overview]
+        root.insert(1, [raw_tex(r"\bookunnumbered"), overview])
 
     def _return_references(self) -> None:
+        """Sphinx moves the references to the very end. They go back under their heading."""
         for references in list(self.document.findall(thebibliography)):
             for start in self.document.findall(addnodes.start_of_file):
                 if start["docname"] == "chapters/bibliography":
@@ -112,55 +108,12 @@ class PrintLayout(SphinxPostTransform):
                     start.append(references)
 
 
-def _anchor_rows(table: nodes.table) -> None:
-    """Sphinx writes no label for a row, but does for a target in its text."""
-    for row in table.findall(nodes.row):
-        if ids := row["ids"] + row[0]["ids"]:
-            next(row.findall(nodes.paragraph)).append(nodes.target(ids=ids))
-
-
-def _fit_table(table: nodes.table) -> None:
-    """Give each column a share of the line, so that long cells wrap and long tables break."""
-    rows = [[_words(entry) for entry in row] for row in table.findall(nodes.row)]
-    columns = list(zip(*rows, strict=False))
-    least = [2 + max(max(cell, default=1) for cell in column) for column in columns]
-    most = [2 + max(sum(cell) + len(cell) for cell in column) for column in columns]
-    spare, wanted = max(_LINE - sum(least), 0), max(sum(most) - sum(least), 1)
-    widths = [a + (b - a) * min(spare / wanted, 1) for a, b in zip(least, most, strict=True)]
-    total = max(sum(widths), _LINE)
-    last_row = list(table.findall(nodes.row))[-1]
-    letters = ["R" if "text-right" in entry["classes"] else "L" for entry in last_row]
-    spec = "".join(
-        rf">{{\book{letter}}}\Y{{{width / total:.3f}}}"
-        for letter, width in zip(letters, widths, strict=False)
-    )
-    for entry in table.findall(nodes.entry):
-        entry["classes"] = []
-        if not entry.astext():
-            entry.clear()  # an empty paragraph would take a line of its own
-    long = len(rows) > 10 or len(table.astext()) > 12 * _LINE
-    if long and not any(traverse_parent(table, box)):
-        table["classes"].append("longtable")
-    size = r"\footnotesize" if sum(least) <= _LINE else r"\scriptsize"
-    before = [_tex(r"\begingroup" + size), addnodes.tabular_col_spec(spec=spec)]
-    position = table.parent.index(table)
-    table.parent.insert(position + 1, _tex(r"\endgroup"))
-    table.parent[position:position] = before
-
-
-def _words(entry: nodes.Node) -> list[int]:
-    """Roughly, the printed length of each piece of a cell that cannot be broken."""
-    lengths = []
-    for text in entry.findall(nodes.Text):
-        if isinstance(text.parent, nodes.math):
-            pieces = re.split(r"=|\\[lg]eq?\b|\+", text)
-            shown = [re.sub(r"\\math\w+|\\text|\\left|\\right|[{}^_ ]", "", p) for p in pieces]
-            lengths += [round(1.2 * len(re.sub(r"\\[A-Za-z]+", "xx", p))) + 1 for p in shown]
-        else:
-            scale = 1.25 if isinstance(text.parent, nodes.literal) else 1.1
-            lengths += [round(scale * len(word)) for word in text.split()]
-    return lengths
-
-
-def _tex(code: str, margin: str = "\n") -> nodes.raw:
-    return nodes.raw("", f"{margin}{code}{margin}", format="latex")
+def _is_for_the_screen(node: nodes.container) -> bool:
+    classes = node["classes"]
+    if f"tag_{FOLDED}" in classes and "tag_solution" not in classes:
+        return True
+    if "book-card-picture" in classes and "book-thumbnail" in node.parent["classes"]:
+        return True
+    hide_mode = node.parent.get("hide_mode")  # which MyST-NB sets from its own tags
+    is_output = node.get("nb_element") == "cell_code_output"
+    return hide_mode == "all" or (hide_mode == "output" and is_output)

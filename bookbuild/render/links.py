@@ -14,7 +14,7 @@ from sphinx.transforms.post_transforms import SphinxPostTransform
 
 from bookbuild.render import statements
 from bookbuild.render.runs import Runs
-from bookbuild.render.tree import link_to
+from bookbuild.render.tree import figure_number, link_to
 
 
 def setup(app: Sphinx) -> None:
@@ -26,7 +26,7 @@ def setup(app: Sphinx) -> None:
 def _note_anchors(app: Sphinx, doctree: nodes.document) -> None:
     metadata = app.env.metadata[app.env.docname]
     # MyST's slug of a heading can differ from its id, and links from notebooks use the slug.
-    for slug, (_, id, _) in metadata.get("myst_slugs", {}).items():
+    for slug, (_line, id, _title) in metadata.get("myst_slugs", {}).items():
         if slug and slug not in doctree.ids:
             doctree.ids[id]["ids"].append(slug)
     metadata["anchors"] = {id for node in doctree.findall(nodes.Element) for id in node["ids"]}
@@ -37,7 +37,8 @@ def _name_formula_links(app: Sphinx, doctree: nodes.document, page: str) -> None
     for link in doctree.findall(nodes.reference):
         formula = link.next_node(nodes.math)
         if formula is not None and formula.astext() == link.astext():
-            link["reftitle"] = " ".join(formula.astext().replace("\\", " ").split())
+            words = formula.astext().replace("\\", " ").split()
+            link["reftitle"] = " ".join(words)
 
 
 class ResolvePlaces(SphinxPostTransform):
@@ -47,51 +48,75 @@ class ResolvePlaces(SphinxPostTransform):
 
     def run(self, **kwargs: Any) -> None:
         for link in list(self.document.findall(addnodes.pending_xref)):
-            if link["reftype"] == "numref" and self.app.builder.format == "html":
-                new = self._to_figure(link)
-            elif link["reftype"] != "myst":
-                continue
-            elif link["refdomain"] == "doc":
-                new = self._in_page(link, link["reftarget"], link["reftargetid"] or "")
-            else:
-                new = self._anywhere(link, link["reftarget"])
-            if new is not None:
-                link.replace_self(new)
+            resolved = self._resolve(link)
+            if resolved is not None:
+                link.replace_self(resolved)
+
+    def _resolve(self, link: nodes.Element) -> nodes.Node | None:
+        if link["reftype"] == "numref" and self.app.builder.format == "html":
+            return self._to_figure(link)
+        if link["reftype"] != "myst":
+            return None
+        if link["refdomain"] == "doc":
+            return self._in_page(link, link["reftarget"], link["reftargetid"] or "")
+        return self._anywhere(link, link["reftarget"])
 
     def _to_figure(self, link: nodes.Element) -> nodes.Node | None:
         """As Sphinx would, but without loading the figure's whole page again for each link."""
-        page, anchor = self.env.domaindata["std"]["anonlabels"].get(link["reftarget"], ("", ""))
-        number = self.env.toc_fignumbers.get(page, {}).get("figure", {}).get(anchor)
-        if number is None or "%s" not in link.astext():
+        labels = self.env.domaindata["std"]["anonlabels"]
+        if link["reftarget"] not in labels or "%s" not in link.astext():
             return None
-        text = nodes.inline("", link.astext().replace("%s", ".".join(map(str, number))))
+        page, anchor = labels[link["reftarget"]]
+        number = figure_number(self.env, page, anchor)
+        if number is None:
+            return None
+        text = nodes.inline("", link.astext().replace("%s", number))
         return link_to(self.app, link["refdoc"], page, anchor, text)
 
     def _in_page(self, link: nodes.Element, page: str, place: str) -> nodes.Node | None:
-        runs, metadata = Runs.of(self.env), self.env.metadata.get(page, {})
-        if runs.absent(Path(page).name):
+        """A link that names its page."""
+        if Runs.of(self.env).absent(Path(page).name):
             return self._reference(link, page, place)
-        if not place or place in metadata.get("myst_slugs", {}):
+        metadata = self.env.metadata.get(page, {})
+        known_to_myst = not place or place in metadata.get("myst_slugs", {})
+        if known_to_myst:
             return None
         if place in metadata.get("anchors", ()):
             return self._reference(link, page, place)
-        return self._anywhere(link, place) if statements.is_anchor(place) else None
+        if statements.is_anchor(place):
+            return self._anywhere(link, place)
+        return None
 
     def _anywhere(self, link: nodes.Element, place: str) -> nodes.Node | None:
-        if statements.is_anchor(place) and (page := statements.page_with(self.env, place)):
-            return self._reference(link, page, place)
-        if place in self.env.domaindata["std"]["anonlabels"]:
+        """A link that names only a place."""
+        page = None
+        if statements.is_anchor(place):
+            page = statements.page_with(self.env, place)
+        known_to_myst = place in self.env.domaindata["std"]["anonlabels"]
+        if page is None and not known_to_myst:
+            page = self._absent_page_with(place)
+        if page is None:
             return None
+        return self._reference(link, page, place)
+
+    def _absent_page_with(self, place: str) -> str | None:
+        """The chapter that did not run, but whose source makes this figure or names this box."""
+        # The source is JSON, so its quotation marks and line ends are escaped.
+        if place.startswith("fig-"):
+            id = place.removeprefix("fig-")
+            made_by = rf"\"{id}\""
+        else:
+            made_by = rf":name: {place}\n"
         runs = Runs.of(self.env)
         for chapter in filter(runs.absent, runs.titles):
             page = f"chapters/{chapter}"
-            source = Path(self.env.doc2path(page)).read_text(encoding="utf-8")
-            made_by = f'\\"{place[4:]}\\"' if place.startswith("fig-") else f":name: {place}\\n"
-            if made_by in source:  # which is JSON
-                return self._reference(link, page, place)
+            if made_by in Path(self.env.doc2path(page)).read_text(encoding="utf-8"):
+                return page
         return None
 
     def _reference(self, link: nodes.Element, page: str, anchor: str) -> nodes.reference:
-        default = f"#{anchor}" if anchor else self.env.titles[page].astext()
-        text = nodes.inline("", "", *(link.children[0].children or [nodes.Text(default)]))
-        return link_to(self.app, link["refdoc"], page, anchor, text)
+        words = link.children[0].children
+        if not words:
+            default = f"#{anchor}" if anchor else self.env.titles[page].astext()
+            words = [nodes.Text(default)]
+        return link_to(self.app, link["refdoc"], page, anchor, nodes.inline("", "", *words))

@@ -12,11 +12,18 @@ def setup(app: Sphinx) -> None:
 
 
 def _renumber(app: Sphinx, env: BuildEnvironment) -> list[str]:
-    for page, sections in env.toc_secnumbers.items():
-        if named := re.match(r"chapters/(\d+)-", page):
-            sections[""] = (number := int(named[1]),)
-            for heading in (env.titles[page], env.tocs[page].next_node(nodes.reference)):
-                heading["secnumber"] = [number]
-            for places in env.toc_fignumbers.get(page, {}).values():
-                places.update({id: (number, *old[1:]) for id, old in places.items()})
-    return []  # every page is written anyway
+    for page in env.toc_secnumbers:
+        chapter = re.match(r"chapters/(\d+)-", page)
+        if chapter:
+            _give_number(env, page, int(chapter[1]))
+    return []  # no more pages to write, since every page is written anyway
+
+
+def _give_number(env: BuildEnvironment, page: str, number: int) -> None:
+    env.toc_secnumbers[page][""] = (number,)  # the empty anchor is the page's own title
+    env.titles[page]["secnumber"] = [number]
+    entry_in_contents = env.tocs[page].next_node(nodes.reference)
+    entry_in_contents["secnumber"] = [number]
+    for numbers in env.toc_fignumbers.get(page, {}).values():
+        for id, (_, *within_chapter) in numbers.items():
+            numbers[id] = (number, *within_chapter)

@@ -23,7 +23,7 @@ def setup(app: Sphinx) -> None:
     app.add_directive("book-downloads", BookDownloads)
     app.add_directive("book-citation", BookCitation)
     app.add_css_file("tools.css")
-    app.add_js_file("save.js", loading_method="defer")
+    app.add_js_file("tools.js", loading_method="defer")
     app.connect("build-finished", _write)
 
 
@@ -59,26 +59,38 @@ class BookCitation(SphinxDirective):
     def run(self) -> list[nodes.Node]:
         site = Runs.of(self.env).site
         entry = bibtex.book(site, __version__).strip()
+        shown: list[nodes.Node] = [nodes.literal_block(entry, entry, language="bibtex")]
         lacking = tools.lacking(site)
-        note: list[nodes.Node] = [nodes.paragraph("", lacking)] if lacking else []
+        if lacking:
+            shown.append(nodes.paragraph("", lacking))
         if Path(self.config.book_source, CFF).exists():
-            note.append(tools.row([tools.download(f"{sources.FOLDER}/{CFF}", CFF)]))
-        return [nodes.literal_block(entry, entry, language="bibtex"), *note]
+            link = tools.download(f"{sources.FOLDER}/{CFF}", CFF)
+            shown.append(tools.row([link]))
+        return shown
 
 
 def _write(app: Sphinx, error: Exception | None) -> None:
     if error is not None or app.builder.format != "html":
         return
-    runs, site, folder = Runs.of(app.env), Path(app.outdir), Path(app.outdir) / sources.FOLDER
+    runs = Runs.of(app.env)
+    source_root = Path(app.config.book_source)
+    top = Path(app.outdir)
+    downloads = top / sources.FOLDER
     if runs.staged:
-        catalogue.publish(runs.site, runs.records.values(), site / "figures")
+        catalogue.publish(runs.site, runs.records.values(), top / "figures")
     if has_code(app.config):
-        sources.write(Path(app.config.book_source), __version__, folder)
-    if (cff := Path(app.config.book_source, CFF)).exists():
-        write_atomically(folder / CFF, runs.site.cff(cff.read_text("utf-8")).encode())
+        sources.write(source_root, __version__, downloads)
+    if (source_root / CFF).exists():
+        citation = runs.site.cff((source_root / CFF).read_text("utf-8"))
+        write_atomically(downloads / CFF, citation.encode())
     if app.config.book_pdf:
-        write_atomically(folder / PDF, Path(app.config.book_pdf).read_bytes())
-    # A page that is opened from a folder can load a script but no other file: see save.js.
-    for path in [*site.glob("notebooks/*.ipynb"), *site.glob("figures/*.bib")]:
-        script = f"document.currentScript.save({json.dumps(path.read_text('utf-8'))});\n"
-        path.with_name(f"{path.name}.js").write_text(script, encoding="utf-8")
+        write_atomically(downloads / PDF, Path(app.config.book_pdf).read_bytes())
+    for path in [*top.glob("notebooks/*.ipynb"), *top.glob("figures/*.bib")]:
+        _write_as_script(path)
+
+
+def _write_as_script(path: Path) -> None:
+    """A page that is opened from a folder can load a script but no other file: see tools.js."""
+    text = json.dumps(path.read_text("utf-8"))
+    script = path.with_name(f"{path.name}.js")
+    script.write_text(f"document.currentScript.save({text});\n", encoding="utf-8")

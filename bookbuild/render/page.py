@@ -1,17 +1,14 @@
 """Rewrite an executed chapter as the notebook that MyST-NB turns into its page."""
 
-import ast
-import base64
 import copy
 import itertools
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from nbformat import NotebookNode, v4
 
 from bookbuild.prose import verbatim, with_values
-from bookbuild.record import Figure, Record
+from bookbuild.record import Record
 from bookbuild.run.spec import tags, title, with_parameters
 
 FOLDED = "folded"  # replaces the tag ``hide-input``, for which MyST-NB would make a fold of its own
@@ -24,11 +21,20 @@ _FENCE = ":" * 9  # longer than any fence that a table or a message could hold
 Cells = list[NotebookNode]
 
 
+class _Parts(NamedTuple):
+    """What one cell of a chapter becomes on the page."""
+
+    anchors: Cells  # for the "Code" link of each figure that it makes
+    cell: NotebookNode  # itself, with any output that stays attached to it
+    shown: Cells  # the outputs that belong to the text
+
+
 def chapter_page(
     executed: NotebookNode, record: Record, value: Callable[[str], str]
 ) -> NotebookNode:
     """Numbers go into the text, and figures and tables leave their cells to become directives."""
-    given = [c for c in copy.deepcopy(executed.cells) if "injected-parameters" not in tags(c)]
+    given = copy.deepcopy(executed.cells)
+    given = [cell for cell in given if "injected-parameters" not in tags(cell)]
     for cell in given:
         if "parameters" in tags(cell):
             cell.source = with_parameters(cell.source, record.parameters)
@@ -36,17 +42,22 @@ def chapter_page(
             cell.source = with_values(cell.source, value)
 
     cells = []
-    for folded, group in itertools.groupby(given, key=_is_folded):
-        parts = [_split(cell) for cell in group]
-        if folded:  # all their code, in one fold, and then all that it shows
-            parts = [(code, []) for code in _folds(parts)] + [([], shown) for _, shown in parts]
-        cells += [cell for code, shown in parts for cell in code + shown]
+    for folded, neighbours in itertools.groupby(given, key=_is_folded):
+        group = [_split(cell) for cell in neighbours]
+        if folded:  # all their code, and then all that it shows
+            cells += _folds(group)
+            for parts in group:
+                cells += parts.shown
+        else:
+            for parts in group:
+                cells += [*parts.anchors, parts.cell, *parts.shown]
 
     heading = f"# {title(executed)}"
-    first = next((cell for cell in cells if heading in cell.source), None)
-    if first is not None:
-        top = "\n\n".join([heading, _directive("chapter-tools"), *_warnings(record)])
-        first.source = first.source.replace(heading, f"{top}\n", 1)
+    top = "\n\n".join([heading, _directive("chapter-tools"), *_warnings(record)])
+    for cell in cells:
+        if heading in cell.source:
+            cell.source = cell.source.replace(heading, f"{top}\n", 1)
+            break
     return _notebook(cells)
 
 
@@ -62,7 +73,8 @@ def absent_page(source: NotebookNode, record: Record | None, url: str | None) ->
             "published parameters, as `_build/html/index.html`."
         )
     else:
-        notice, text = "This chapter did not run", verbatim(record.reason)
+        notice = "This chapter did not run"
+        text = verbatim(record.reason)
     if url:
         text += f"\n\n[Read this chapter in the published book.](<{url}>)"
     box = _box(notice, text, "warning book-not-run")
@@ -70,31 +82,7 @@ def absent_page(source: NotebookNode, record: Record | None, url: str | None) ->
     return _notebook([v4.new_markdown_cell(text)])
 
 
-def recover_record(chapter: str, executed: NotebookNode, folder: Path) -> Record:
-    """What the outputs alone tell of a run by plain Jupyter Book. Its files go to ``folder``."""
-    record = Record(chapter, folder=folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    record.notebook.write_text(v4.writes(executed), encoding="utf-8")
-    for cell in executed.cells:
-        for output in cell.get("outputs", []):
-            role = _role(output)
-            if role.get("kind") == "value":
-                (text,) = output.data.values()
-                record.values[role["name"]] = str(ast.literal_eval(text))
-            elif role.get("kind") == "figure":
-                texts = {name: role[name] for name in ("id", "title", "caption", "alt", "result")}
-                record.figures.append(Figure(**texts, rtol=0.0, atol=0.0))
-                png = base64.b64decode(output.data["image/png"])
-                (folder / f"{role['id']}.png").write_bytes(png)
-            elif role.get("kind") == "skip":
-                record.status = "skipped"
-                record.reason = output.data["text/markdown"].split("** ", 1)[-1]
-            elif output.output_type == "error" and record.status == "ok":
-                record.status, record.reason = "skipped", f"{output.ename}: {output.evalue}"
-    return record
-
-
-def _role(output: NotebookNode) -> dict[str, Any]:
+def role_of(output: NotebookNode) -> dict[str, Any]:
     """What `bookbuild.chapter` says that an output is; empty for an ordinary one."""
     metadata = output.get("metadata", {})
     if "bookbuild" not in metadata and "scrapbook" in metadata:
@@ -106,61 +94,89 @@ def _is_folded(cell: NotebookNode) -> bool:
     return cell.cell_type == "code" and "hide-input" in tags(cell)
 
 
-def _folds(parts: list[tuple[Cells, Cells]]) -> Iterator[Cells]:
-    """The code of these parts in one fold, except that a solution's program has its own."""
-    for solves, run in itertools.groupby(parts, key=lambda part: "solution" in tags(part[0][-1])):
-        cells = [cell for code, _ in run for cell in code]
-        words = "Parameters and code" if any("parameters" in tags(c) for c in cells) else "Code"
-        words = "The solution's program" if solves else words
-        start = f'<details class="book-code"><summary>{words}</summary>\n'
-        yield [v4.new_markdown_cell(start), *cells, v4.new_markdown_cell("</details>\n")]
+def _folds(group: list[_Parts]) -> Cells:
+    """The code of these cells in one fold, except that a solution's program has its own."""
+    cells = []
+    for solves, run in itertools.groupby(group, key=lambda parts: "solution" in tags(parts.cell)):
+        code = [cell for parts in run for cell in (*parts.anchors, parts.cell)]
+        classes = "book-code"
+        summary = "Code"
+        if solves:
+            classes = "book-code book-solution"  # which is printed with its solution
+            summary = "The solution's program"
+        elif any("parameters" in tags(cell) for cell in code):
+            summary = "Parameters and code"
+        start = f'<details class="{classes}"><summary>{summary}</summary>\n'
+        cells += [v4.new_markdown_cell(start), *code, v4.new_markdown_cell("</details>\n")]
+    return cells
 
 
-def _split(cell: NotebookNode) -> tuple[Cells, Cells]:
-    """A cell under its anchors, and a cell for each output that belongs to the text."""
+def _split(cell: NotebookNode) -> _Parts:
+    """Take a cell's outputs from it, and make a cell of each that belongs to the text."""
+    parts = _Parts(anchors=[], cell=cell, shown=[])
     if cell.cell_type != "code":
-        return [cell], []
-    outputs, cell.outputs = cell.outputs, []
-    hidden = ["hide-output"] if "hide-output" in tags(cell) else []
+        return parts
+    outputs = cell.outputs
+    cell.outputs = []
+    hides_output = "hide-output" in tags(cell)
     if _is_folded(cell):
         kept = [tag for tag in tags(cell) if not tag.startswith("hide-")]
         cell.metadata["tags"] = [*kept, FOLDED]
-    cells, anchors = [cell], []
+
     for output in outputs:
-        role = _role(output)
+        role = role_of(output)
         kind = role.get("kind")
         if kind == "figure":
-            anchors.append(v4.new_markdown_cell(f"(code-{role['id']})="))
-            cells.append(v4.new_markdown_cell(_directive("book-figure", role["id"])))
-        elif kind == "table":
-            text = _directive("book-table", role["id"] or "", output.data["text/markdown"])
-            if hidden:
-                text = _box("The full table", text, "dropdown screen-only")
-            cells.append(v4.new_markdown_cell(text))
-        elif kind == "checks":
-            text = _directive("container", "book-checks", output.data["text/markdown"])
-            cells.append(v4.new_markdown_cell(text))
-        elif kind is None and "text/markdown" in output.get("data", {}):
-            cells.append(v4.new_markdown_cell(output.data["text/markdown"]))
+            parts.anchors.append(v4.new_markdown_cell(f"(code-{role['id']})="))
+        text = _as_text(output, hides_output)
+        if text is not None:
+            parts.shown.append(v4.new_markdown_cell(text))
         elif kind is None:
-            last = tags(cells[-1])  # what a solution prints stays in its fold
-            if cells[-1].cell_type != "code" or (FOLDED in last and "solution" not in last):
-                # MyST-NB would drop a cell without source, and its outputs with it.
-                cells.append(v4.new_code_cell("pass", metadata={"tags": ["remove-input", *hidden]}))
-            cells[-1].outputs.append(output)
-    return [*anchors, cell], cells[1:]
+            _cell_for_printed(parts, hides_output).outputs.append(output)
+    return parts
+
+
+def _as_text(output: NotebookNode, hidden: bool) -> str | None:
+    """The Markdown that stands for an output, unless it is printed text or is not to be shown."""
+    role = role_of(output)
+    kind = role.get("kind")
+    markdown = output.get("data", {}).get("text/markdown")
+    if kind == "figure":
+        return _directive("book-figure", role["id"])
+    if kind == "table":
+        table = _directive("book-table", role["id"] or "", markdown)
+        return _box("The full table", table, "dropdown screen-only") if hidden else table
+    if kind == "checks":
+        return _directive("container", "book-checks", markdown)
+    return markdown if kind is None else None
+
+
+def _cell_for_printed(parts: _Parts, hidden: bool) -> NotebookNode:
+    """The code cell that the next printed output goes under. One is added if the last will not do."""
+    last = parts.shown[-1] if parts.shown else parts.cell
+    would_be_hidden = FOLDED in tags(last) and "solution" not in tags(
+        last
+    )  # a solution's should be
+    if last.cell_type == "code" and not would_be_hidden:
+        return last
+    holder_tags = ["remove-input", "hide-output"] if hidden else ["remove-input"]
+    # MyST-NB would drop a cell without source, and its outputs with it.
+    holder = v4.new_code_cell("pass", metadata={"tags": holder_tags})
+    parts.shown.append(holder)
+    return holder
 
 
 def _warnings(record: Record) -> list[str]:
     boxes = []
     if record.label:
-        text = f"{verbatim(record.label)}. Do not cite these figures or numbers as the book's."
-        text += (
-            " The numbers in the text follow this run, but its words were written for the default "
+        text = (
+            f"{verbatim(record.label)}. Do not cite these figures or numbers as the book's. "
+            "The numbers in the text follow this run, but its words were written for the default "
             "parameters, and may not describe it."
         )
         boxes.append(_box("Not the published run", text))
-    if failed := [check for check in record.checks if not check.passed]:
+    failed = [check for check in record.checks if not check.passed]
+    if failed:
         claims = "\n".join(f"- {check.claim}" for check in failed)
         boxes.append(_box("This run does not support the text", f"These checks failed:\n{claims}"))
     return boxes

@@ -1,15 +1,17 @@
-"""What the search page knows beyond Sphinx's index: definitions, and text to quote.
+"""The data of the search page: for each page, the names that it defines and its passages.
 
-Sphinx finds pages by their words. ``search.js`` puts first the place that gives a statement, its
-proof, a figure, a symbol or a Python name, and opens every other hit at the passage that has the
-words.
+``search.js`` puts first the place that has the name asked for: a chapter, a statement, its proof, a
+figure, a symbol or a Python object. Then MiniSearch ranks the passages. Sphinx's own index is left
+empty, since it knows only whole pages, drops digits, and reads the code that the pages fold away.
 """
 
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from docutils import nodes
 from docutils.utils.math import tex2unichar
@@ -19,113 +21,168 @@ from sphinx.util.nodes import traverse_parent
 
 from bookbuild.render import api, statements
 from bookbuild.render.boxes import box
+from bookbuild.render.page import FOLDED
+from bookbuild.render.tree import figure_number
 
 _DATA = "search-places.js"
 _PROOF = "s proof"  # in the heading "The paper's proof", with either apostrophe
 _SYMBOLS = tex2unichar.mathalpha | tex2unichar.mathord | tex2unichar.mathbin
-_FONTS = r"\\(?:math[a-z]+|operatorname|text)\b"
-_PROSE = (nodes.paragraph, nodes.caption, nodes.math_block)
+_FONTS = re.compile(r"\\(?:math[a-z]+|operatorname|text)\b")
+_SEARCHED = (nodes.paragraph, nodes.caption, nodes.math_block, nodes.literal_block)
 _UNSPOKEN = (nodes.raw, nodes.image, nodes.comment, nodes.literal_block, nodes.system_message)
+# Folded code and tables are much alike in every chapter, and the gallery repeats the figures.
+_UNSEARCHED_CLASSES = {f"tag_{FOLDED}", "screen-only", "book-shelf", "book-gallery-contents"}
 
-Definition = tuple[list[str], nodes.Element, str, str]  # its names, place, title and summary
+
+@dataclass
+class Definition:
+    """A place that a name leads to. A match with an earlier name ranks higher."""
+
+    names: list[str]
+    anchor: str
+    title: str
+    text: str
+    kind: Literal["function", "member", "other"] = "other"  # a class counts as a function
+
+
+@dataclass
+class Passage:
+    """The words of a section, a box, a figure, a row or an API entry, but for those inside it."""
+
+    anchor: str
+    title: str
+    text: str = ""
+    code: str = ""
 
 
 def setup(app: Sphinx) -> None:
     pages: dict[str, Any] = {}
-
-    def collect(app: Sphinx, doctree: nodes.document, page: str) -> None:
-        if app.builder.format == "html":
-            pages[page] = _describe(app, doctree, page)
-
-    def write(app: Sphinx, error: Exception | None) -> None:
-        if error is None and app.builder.format == "html":
-            data = json.dumps(pages, ensure_ascii=False, separators=(",", ":"))
-            file = Path(app.outdir) / "_static" / _DATA
-            file.write_text(f"window.BOOK_PAGES = {data};\n", encoding="utf-8")
-
-    app.connect("doctree-resolved", collect)
+    app.connect("doctree-read", _keep_from_sphinx_index)
+    app.connect("doctree-resolved", partial(_collect, pages))
     app.connect("html-page-context", _add_scripts)
-    app.connect("build-finished", write)
+    app.connect("build-finished", partial(_write, pages))
+
+
+def _keep_from_sphinx_index(app: Sphinx, doctree: nodes.document) -> None:
+    app.env.metadata[app.env.docname]["nosearch"] = True
 
 
 def _add_scripts(app: Sphinx, page: str, *rest: Any) -> None:
     if page == "search":
-        for name in (app.config.mathjax_path, _DATA, "search.js"):
+        libraries = (app.config.mathjax_path, app.config.book_minisearch_path)
+        for name in (*libraries, "words.js", _DATA, "search.js"):
             app.add_js_file(name, loading_method="defer")
 
 
-def _describe(app: Sphinx, doctree: nodes.document, page: str) -> dict[str, Any]:
-    found = [*_statements(app, doctree, page), *_boxes(doctree), *_python_names(app, doctree)]
-    found += _figures(app, doctree, page)
+def _collect(pages: dict[str, Any], app: Sphinx, doctree: nodes.document, page: str) -> None:
+    if app.builder.format != "html":
+        return
+    title = _words(app.env.titles[page])
+    definitions = [
+        _whole_page(doctree, page, title),
+        *_statements(app, doctree, page),
+        *_boxes(doctree),
+        *_python_names(app, doctree),
+        *_figures(app, doctree, page),
+    ]
     if page == app.config.book_notation:
-        found += _symbols(doctree)
-    passages: dict[str, dict[str, str]] = {}
-    for paragraph in doctree.findall(lambda n: isinstance(n, _PROSE)):
-        if not any(traverse_parent(paragraph.parent, nodes.paragraph)):
-            anchor, title = _place_of(paragraph)
-            passage = passages.setdefault(anchor, {"anchor": anchor, "title": title, "text": ""})
-            passage["text"] += f"{_words(paragraph)} "
-    return {
-        "title": _words(app.env.titles[page]),
-        "definitions": [
-            {"names": names, "anchor": place["ids"][0], "title": title, "text": text}
-            for names, place, title, text in found
-        ],
-        "passages": list(passages.values()),
+        definitions += _symbols(doctree)
+    pages[page] = {
+        "title": title,
+        "definitions": [asdict(definition) for definition in definitions],
+        "passages": [asdict(passage) for passage in _passages(doctree)],
     }
 
 
+def _write(pages: dict[str, Any], app: Sphinx, error: Exception | None) -> None:
+    """The data are a script, since a page that is opened from a folder can load nothing else."""
+    if error is None and app.builder.format == "html":
+        data = json.dumps(pages, ensure_ascii=False, separators=(",", ":"))
+        file = Path(app.outdir) / "_static" / _DATA
+        file.write_text(f"window.BOOK_PAGES = {data};\n", encoding="utf-8")
+
+
+def _whole_page(doctree: nodes.document, page: str, title: str) -> Definition:
+    """A page goes by its title, and a chapter also by its number."""
+    names = [title]
+    chapter = re.match(r"chapters/(\d\d)-", page)
+    if chapter:
+        for number in (int(chapter[1]), chapter[1]):
+            names += [f"Chapter {number}", f"Ch. {number}", f"Ch {number}"]
+    top = doctree.next_node(nodes.section)
+    return Definition(names, top["ids"][0], title, _first_paragraph(top))
+
+
 def _statements(app: Sphinx, doctree: nodes.document, page: str) -> Iterator[Definition]:
+    """Each statement whose place is in this page, and the section that proves it."""
     places = {id: node for node in doctree.findall(nodes.Element) for id in node["ids"]}
-    proof = doctree.next_node(lambda n: isinstance(n, nodes.section) and _PROOF in n[0].astext())
-    for anchor, there in statements.pages(app.env).items():
-        if there == page:
-            name = app.env.metadata[page]["statements"][anchor]
-            place, number = places[anchor], name.split()[-1]
-            place = place if isinstance(place, box) else place.parent  # a cell's row
-            title, *body = place
-            yield [name, number], place, _words(title), " ".join(map(_words, body))
-            if proof is not None:
-                text = _words(proof.next_node(nodes.paragraph))
-                yield [f"Proof {number}"], proof, f"Proof of {name}", text
+    proof = doctree.next_node(_is_proof)
+    for anchor, its_page in statements.pages(app.env).items():
+        if its_page != page:
+            continue
+        name = app.env.metadata[page]["statements"][anchor]
+        number = name.split()[-1]
+        place = places[anchor]
+        if isinstance(place, nodes.entry):
+            place = place.parent  # a row of the ledger
+        title, *body = place
+        text = " ".join(map(_words, body))
+        yield Definition([name, number], place["ids"][0], _words(title), text)
+        if proof is not None:
+            text = _first_paragraph(proof)
+            yield Definition([f"Proof {number}"], proof["ids"][0], f"Proof of {name}", text)
+
+
+def _is_proof(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.section) and _PROOF in node[0].astext()
 
 
 def _figures(app: Sphinx, doctree: nodes.document, page: str) -> Iterator[Definition]:
-    numbers = app.env.toc_fignumbers.get(page, {}).get("figure", {})
     for figure in doctree.findall(nodes.figure):
-        if "figure_id" in figure:
-            name = "Figure " + ".".join(map(str, numbers[figure["ids"][0]]))
-            title = figure.next_node(nodes.strong)
-            names = [name, figure["ids"][0], figure["figure_id"], title.astext().rstrip(".")]
-            text = _words(figure.next_node(nodes.caption)).removeprefix(_words(title))
-            yield names, figure, f"{name}. {_words(title)}", text
+        if "figure_id" not in figure:
+            continue
+        anchor = figure["ids"][0]
+        name = f"Figure {figure_number(app.env, page, anchor)}"
+        title = figure.next_node(nodes.strong)
+        names = [name, anchor, figure["figure_id"], title.astext().rstrip(".")]
+        caption = _words(figure.next_node(nodes.caption)).removeprefix(_words(title))
+        yield Definition(names, anchor, f"{name}. {_words(title)}", caption)
 
 
 def _boxes(doctree: nodes.document) -> Iterator[Definition]:
+    """The boxes that have a name of their own."""
     for node in doctree.findall(box):
-        if node["ids"] and not statements.is_anchor(node["ids"][0]):
-            title = _words(node[0])
-            yield [title, node["ids"][0]], node, title, " ".join(map(_words, node[1:]))
+        if not node["ids"] or statements.is_anchor(node["ids"][0]):
+            continue
+        anchor = node["ids"][0]
+        title, *body = map(_words, node)
+        yield Definition([title, anchor], anchor, title, " ".join(body))
 
 
 def _python_names(app: Sphinx, doctree: nodes.document) -> Iterator[Definition]:
     imports = api.aliases([app.config.book_imports])
     for signature in doctree.findall(addnodes.desc_signature):
-        if signature["ids"]:
-            full = signature["ids"][0]
-            short = [
-                alias + full.removeprefix(module)
-                for alias, module in imports.items()
-                if full.startswith(f"{module}.")
-            ]
-            endings = [full.split(".", n)[-1] for n in range(full.count(".") + 1)]
-            summary = signature.parent[-1].next_node(nodes.paragraph)
-            yield (
-                [*endings, *short],  # an ending ranks by how much it leaves out
-                signature,
-                [*short, full][0],
-                _words(summary) if summary else "",
-            )
+        if not signature["ids"]:
+            continue
+        full = signature["ids"][0]
+        entry = signature.parent
+        # "mfcore.Slope.agrees", "Slope.agrees", "agrees": the less is left out, the higher it ranks.
+        parts = full.split(".")
+        endings = [".".join(parts[start:]) for start in range(len(parts))]
+        if entry["objtype"] in ("attribute", "property"):
+            endings.pop()  # "mean" or "size" alone is more likely meant as a word
+        as_imported = [
+            alias + full.removeprefix(module)
+            for alias, module in imports.items()
+            if full.startswith(f"{module}.")
+        ]
+        yield Definition(
+            names=[*endings, *as_imported],
+            anchor=full,
+            title=as_imported[0] if as_imported else full,
+            text=_first_paragraph(entry),
+            kind="function" if entry["objtype"] in ("function", "class") else "member",
+        )
 
 
 def _symbols(doctree: nodes.document) -> Iterator[Definition]:
@@ -133,18 +190,23 @@ def _symbols(doctree: nodes.document) -> Iterator[Definition]:
     taken = set()
     for body in doctree.findall(nodes.tbody):
         for row in body.findall(nodes.row):
-            formulas = [re.sub(_FONTS, "", node.astext()) for node in row[0].findall(nodes.math)]
-            names = formulas or [row[0].astext()]
+            symbol, meaning, *_ = row
+            formulas = [_FONTS.sub("", node.astext()) for node in symbol.findall(nodes.math)]
+            names = formulas or [symbol.astext()]
             id = nodes.make_id("symbol " + names[0].replace("\\var", "\\"))
             while id in taken:
                 id += "-2"
             taken.add(id)
             row["ids"].insert(0, id)
-            # The Z of Z(t), and the SG and the two letters of SG_{a,b}
-            parts = [re.split(r"\(|_\{", tex)[0] for tex in formulas]
-            parts += re.findall(r"(?<=[{,])\\[A-Za-z]+", " ".join(formulas))
-            spellings = [form for tex in [*names, *parts] for form in _spellings(tex)]
-            yield list(dict.fromkeys(spellings)), row, _words(row[0]), _words(row[1])
+            spellings = [form for tex in [*names, *_parts(formulas)] for form in _spellings(tex)]
+            yield Definition(list(dict.fromkeys(spellings)), id, _words(symbol), _words(meaning))
+
+
+def _parts(formulas: list[str]) -> list[str]:
+    """The Z of Z(t), and the SG and the two Greek letters of SG_{alpha,beta}."""
+    heads = [re.split(r"\(|_\{", tex)[0] for tex in formulas]
+    subscripts = re.findall(r"(?<=[{,])\\[A-Za-z]+", " ".join(formulas))
+    return heads + subscripts
 
 
 def _spellings(tex: str) -> list[str]:
@@ -153,30 +215,67 @@ def _spellings(tex: str) -> list[str]:
     return [drawn, tex.replace("\\var", "\\"), tex]
 
 
+def _passages(doctree: nodes.document) -> list[Passage]:
+    passages: dict[str, Passage] = {}
+    for node in doctree.findall(_is_searched):
+        anchor, title = _place_of(node)
+        passage = passages.setdefault(anchor, Passage(anchor, title))
+        if isinstance(node, nodes.literal_block):
+            passage.code += " ".join(node.astext().split()) + " "
+        else:
+            passage.text += f"{_words(node)} "
+    return list(passages.values())
+
+
+def _is_searched(node: nodes.Node) -> bool:
+    if not isinstance(node, _SEARCHED):
+        return False
+    for outer in traverse_parent(node.parent):
+        if isinstance(outer, nodes.paragraph):  # whose words include this node's
+            return False
+        if _UNSEARCHED_CLASSES.intersection(outer["classes"]):
+            return False
+    return True
+
+
 def _place_of(node: nodes.Node) -> tuple[str, str]:
     """The anchor and the title of the smallest named thing around a node."""
     for outer in traverse_parent(node.parent):
         if isinstance(outer, addnodes.desc) and outer[0]["ids"]:
-            return outer[0]["ids"][0], outer[0]["ids"][0]
-        if isinstance(outer, nodes.figure) and outer["ids"]:
-            return outer["ids"][0], _words(outer.next_node(nodes.strong) or nodes.Text("Figure"))
-        if isinstance(outer, box | nodes.row | nodes.section) and outer["ids"]:
-            return outer["ids"][0], _words(outer[0])
+            full_name = outer[0]["ids"][0]
+            return full_name, full_name
+        if not outer["ids"]:
+            continue
+        anchor = outer["ids"][0]
+        if isinstance(outer, nodes.figure):
+            title = outer.next_node(nodes.strong)
+            return anchor, _words(title) if title else "Figure"
+        if isinstance(outer, nodes.citation):
+            authors = _first_paragraph(outer).partition(". ")[0]
+            return anchor, authors
+        if isinstance(outer, box | nodes.row | nodes.section):
+            return anchor, _words(outer[0])
     return "", ""
+
+
+def _first_paragraph(node: nodes.Element) -> str:
+    paragraph = node.next_node(nodes.paragraph)
+    return _words(paragraph) if paragraph else ""
 
 
 def _words(node: nodes.Node) -> str:
     """The text on one line, with its formulas between the delimiters that MathJax looks for."""
+    return " ".join(_text(node).split())
 
-    def text(node: nodes.Node) -> str:
-        if isinstance(node, nodes.math | nodes.math_block):
-            formula = rf"\({node.astext().strip()}\)"
-            if isinstance(node, nodes.math):
-                return formula
-            return " … " if r"\begin" in formula or r"\tag" in formula else f" {formula} "
-        if isinstance(node, nodes.Text):
-            return node.astext()
-        inner = "" if isinstance(node, _UNSPOKEN) else "".join(map(text, node.children))
-        return inner if isinstance(node, nodes.Inline) else f" {inner} "
 
-    return " ".join(text(node).split())
+def _text(node: nodes.Node) -> str:
+    if isinstance(node, nodes.Text):
+        return node.astext()
+    if isinstance(node, nodes.math):
+        return rf"\({node.astext().strip()}\)"
+    if isinstance(node, nodes.math_block):
+        tex = node.astext().strip()
+        fits_a_line = r"\begin" not in tex and r"\tag" not in tex
+        return rf" \({tex}\) " if fits_a_line else " … "
+    inner = "" if isinstance(node, _UNSPOKEN) else "".join(map(_text, node.children))
+    return inner if isinstance(node, nodes.Inline) else f" {inner} "

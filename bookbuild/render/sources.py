@@ -10,32 +10,33 @@ from pathlib import Path
 from bookbuild.errors import BookError
 from bookbuild.files import under, write_atomically
 from bookbuild.identity import Site
-from bookbuild.render.build import run
+from bookbuild.render.programs import run
 from bookbuild.run import provenance
 from mfcore import __version__
 
 FOLDER = "downloads"  # of the site
 
 # Only these go in the archive, so that data which a reader keeps in the checkout are not published.
-_FOLDERS = ".binder .ci .github benchmarks bookbuild chapters docs mfcore mfstudies published tests"
 _AT_THE_TOP = (
-    ".gitattributes .gitignore CHANGELOG.md CITATION.cff LICENSE Makefile README.md _config.yml "
-    "_toc.yml eslint.config.* package*.json pyproject.toml requirements*.txt"
+    ".gitattributes",
+    ".gitignore",
+    "CHANGELOG.md",
+    "CITATION.cff",
+    "LICENSE",
+    "Makefile",
+    "README.md",
+    "_config.yml",
+    "_toc.yml",
+    "eslint.config.*",
+    "package*.json",
+    "pyproject.toml",
+    "requirements*.txt",
 )
-_SUFFIXES = {
-    ".py",
-    ".typed",
-    ".ipynb",
-    ".md",
-    ".bib",
-    ".js",
-    ".mjs",
-    ".css",
-    ".html",
-    ".sty",
-    ".yml",
-}
-_WHOLE = (".binder/", ".ci/", "docs/images/", "mfstudies/stored/", "published/", "tests/")
+_WHOLE_FOLDERS = (".binder", ".ci", "docs/images", "mfstudies/stored", "published", "tests")
+# Of these folders, only the files that have one of the suffixes.
+_CODE_FOLDERS = (".github", "benchmarks", "bookbuild", "chapters", "docs", "mfcore", "mfstudies")
+_SUFFIXES = (".py", ".typed", ".ipynb", ".md", ".bib", ".js", ".css", ".html", ".sty", ".yml")
+
 _EPOCH = 315532800  # 1980, the earliest date that a wheel can hold
 
 
@@ -54,20 +55,27 @@ def install_command(site: Site) -> str:
     would keep an older build that has the same version number.
     """
     url = site.url(f"{FOLDER}/{wheel_name(__version__)}")
-    wheel = url or f"./{wheel_name(__version__)}"
-    extras = f"mfcore[notebooks] @ {url}" if url else f"{wheel}[notebooks]"
+    if url:
+        wheel = url
+        with_extras = f"mfcore[notebooks] @ {url}"
+    else:
+        wheel = f"./{wheel_name(__version__)}"
+        with_extras = f"{wheel}[notebooks]"
     return (
         f'python -m pip install --force-reinstall --no-deps --no-cache-dir "{wheel}"\n'
-        f'python -m pip install "{extras}" jupyterlab'
+        f'python -m pip install "{with_extras}" jupyterlab'
     )
 
 
 def listing(source_root: Path) -> list[Path]:
     """The project's files, relative to its top."""
-    found = [path for pattern in _AT_THE_TOP.split() for path in source_root.glob(pattern)]
-    for path in (path for top in _FOLDERS.split() for path in under(source_root / top)):
-        if path.suffix in _SUFFIXES or path.relative_to(source_root).as_posix().startswith(_WHOLE):
-            found.append(path)
+    found: set[Path] = set()
+    for pattern in _AT_THE_TOP:
+        found.update(source_root.glob(pattern))
+    for folder in _WHOLE_FOLDERS:
+        found.update(under(source_root / folder))
+    for folder in _CODE_FOLDERS:
+        found.update(path for path in under(source_root / folder) if path.suffix in _SUFFIXES)
     return sorted(path.relative_to(source_root) for path in found if path.is_file())
 
 
@@ -77,16 +85,22 @@ def write(source_root: Path, version: str, folder: Path) -> None:
     commit = provenance.commit(source_root)
     if commit and not commit.endswith("-dirty"):
         files[".git_archival.txt"] = f"node: {commit}\n".encode()
+    write_atomically(folder / archive_name(version), _archive(files, f"mfcore-{version}"))
+    _build_wheel(files, folder.absolute() / wheel_name(version))
 
+
+def _archive(files: dict[str, bytes], top: str) -> bytes:
+    """A ``.tar.gz`` that holds no date or owner, so that the same files give the same bytes."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for name, content in files.items():
-            member = tarfile.TarInfo(f"mfcore-{version}/{name}")
-            member.size, member.mtime = len(content), _EPOCH
-            member.mode = 0o755 if content.startswith(b"#!") else 0o644
+            member = tarfile.TarInfo(f"{top}/{name}")
+            member.size = len(content)
+            member.mtime = _EPOCH
+            is_script = content.startswith(b"#!")
+            member.mode = 0o755 if is_script else 0o644
             archive.addfile(member, io.BytesIO(content))
-    write_atomically(folder / archive_name(version), gzip.compress(buffer.getvalue(), 6, mtime=0))
-    _build_wheel(files, folder.absolute() / wheel_name(version))
+    return gzip.compress(buffer.getvalue(), compresslevel=6, mtime=0)
 
 
 def _build_wheel(files: dict[str, bytes], wheel: Path) -> None:

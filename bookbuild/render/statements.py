@@ -23,8 +23,15 @@ from bookbuild.render.tree import link_to, may_link, page_of
 
 _NUMBER = r"(?<![\w.])(?:[A-Z]|\d+)\.\d+(?!\.?\d)"
 _NAME = re.compile(rf"(?:{STATEMENT})\s{_NUMBER}")
-_LIST = rf"(?:(?:\([a-z]+\))?(?:,?\s+(?:and|or|to)\s+|,\s+|\s*[-–]+\s*){_NUMBER})*"
-_MENTION = re.compile(rf"\b(?P<kind>{STATEMENT})(?:s\s+{_NUMBER}{_LIST}|\s+{_NUMBER})")
+_PART = r"(?:\([a-z]+\))?"  # the "(ii)" of "3.10(ii)"
+_SEPARATOR = r"(?:,?\s+(?:and|or|to)\s+|,\s+|\s*[-–]+\s*)"
+_SEVERAL = rf"s\s+{_NUMBER}(?:{_PART}{_SEPARATOR}{_NUMBER})*"  # "Lemma" + "s B.6, B.10 and B.11"
+_MENTION = re.compile(rf"\b(?P<kind>{STATEMENT})(?:{_SEVERAL}|\s+{_NUMBER})")
+_OF_AN_AUTHOR = re.compile(r"\s+(?:of|in)\s+(?!Chapter|Section|Appendix|Step|Figure)[A-Z][a-z]")
+# What may stand between a mention and the citation of its work, after it or before it.
+_UP_TO_CITATION = re.compile(r"\s+(?:of|in)\s+")
+_FROM_CITATION = re.compile(r"(?:,|['’]s)\s+|\s+\(")
+_NUMBERED_CHAPTER = re.compile(r"/(?!00)\d\d-")  # which the tour is not
 
 
 def setup(app: Sphinx) -> None:
@@ -41,41 +48,60 @@ def is_anchor(text: str) -> bool:
 
 def pages(env: BuildEnvironment) -> dict[str, str]:
     """The page of each statement, by its anchor. Numbered chapters come before other pages."""
-    ledger = env.config.book_ledger
-    order = sorted(env.metadata, key=lambda p: (p == ledger, not re.search(r"/(?!00)\d\d-", p), p))
-    given = [(anchor, p) for p in order for anchor in env.metadata[p].get("statements", {})]
-    return dict(reversed(given))
+
+    def precedence(page: str) -> tuple[bool, bool, str]:
+        is_ledger = page == env.config.book_ledger
+        is_other_page = _NUMBERED_CHAPTER.search(page) is None
+        return is_ledger, is_other_page, page
+
+    found: dict[str, str] = {}
+    for page in sorted(env.metadata, key=precedence):
+        for anchor in env.metadata[page].get("statements", {}):
+            found.setdefault(anchor, page)
+    return found
 
 
 def page_with(env: BuildEnvironment, anchor: str) -> str | None:
     """The page of a statement. A ledger that is not part of this build is trusted to have it."""
-    if page := pages(env).get(anchor):
-        return page
+    page = pages(env).get(anchor)
     ledger = env.config.book_ledger
-    return ledger if Runs.of(env).absent(Path(ledger).name) else None
+    if page is None and Runs.of(env).absent(Path(ledger).name):
+        return ledger
+    return page
 
 
 def _note_targets(app: Sphinx, doctree: nodes.document) -> None:
-    page, found = app.env.docname, {}
+    """Give each statement of the page its anchor, and note their names, such as "Lemma B.6"."""
+    names: dict[str, str] = {}  # by anchor
     for node in doctree.findall(box):
-        if node["kind"] == "paper" and (name := _NAME.match(node[0].astext())):
-            anchor = nodes.make_id(name[0])
-            if anchor not in found:
-                found[anchor] = name[0]
-                node["ids"] = list(dict.fromkeys([anchor, *node["ids"]]))
-    if page == app.config.book_ledger:
-        for row in max(map(_named_rows, doctree.findall(nodes.tbody)), key=len, default=[]):
-            text = _NAME.findall(row[0].astext())[0]
-            anchor = nodes.make_id(text)
-            row["ids"].append(f"row-{anchor}")
-            row["classes"].append("book-statement")
-            if anchor in found:
-                name = row[0].next_node(nodes.paragraph)
-                name[:] = [nodes.reference("", "", *name.children, refid=anchor)]
-            else:  # a row's second id would be written above the table, so its first cell has it
-                found[anchor] = text
-                row[0]["ids"].append(anchor)
-    app.env.metadata[page]["statements"] = found  # names, such as "Lemma B.6", by anchor
+        name = _NAME.match(node[0].astext())
+        if node["kind"] != "paper" or name is None:
+            continue
+        anchor = nodes.make_id(name[0])
+        if anchor not in names:
+            names[anchor] = name[0]
+            other_ids = [id for id in node["ids"] if id != anchor]
+            node["ids"] = [anchor, *other_ids]
+    if app.env.docname == app.config.book_ledger:
+        tables = [_named_rows(body) for body in doctree.findall(nodes.tbody)]
+        for row in max(tables, key=len, default=[]):
+            _note_row(row, names)
+    app.env.metadata[app.env.docname]["statements"] = names
+
+
+def _note_row(row: nodes.row, names: dict[str, str]) -> None:
+    """A row of the ledger links to its statement's box, or else becomes the statement's place."""
+    first_cell = row[0]
+    name = _NAME.findall(first_cell.astext())[0]
+    anchor = nodes.make_id(name)
+    row["ids"].append(f"row-{anchor}")
+    row["classes"].append("book-statement")
+    if anchor in names:
+        paragraph = first_cell.next_node(nodes.paragraph)
+        paragraph[:] = [nodes.reference("", "", *paragraph.children, refid=anchor)]
+    else:  # a row's second id would be written above the table, so its first cell has it
+        names[anchor] = name
+        first_cell["ids"].append(anchor)
 
 
 def _named_rows(body: nodes.tbody) -> list[nodes.row]:
@@ -91,44 +117,53 @@ class LinkMentions(SphinxPostTransform):
         for element in list(self.document.findall(nodes.TextElement)):
             _join_lines(element)
         for text in list(self.document.findall(nodes.Text)):
-            if not _MENTION.search(text) or not may_link(text) or _in_own_title(text):
+            if _MENTION.search(text) and may_link(text) and not _in_own_title(text):
+                text.parent.replace(text, self._with_links(text))
+
+    def _with_links(self, text: nodes.Text) -> list[nodes.Node]:
+        here = page_of(text, self.env)
+        pieces: list[nodes.Node] = []
+        done = 0
+        for start, end, anchor in self._mentions(text):
+            there = page_with(self.env, anchor)
+            if there is None:
                 continue
-            page = page_of(text, self.env)
-            pieces: list[nodes.Node] = []
-            done = 0
-            for start, end, anchor in self._mentions(text):
-                if there := page_with(self.env, anchor):
-                    words = nodes.Text(text[start:end])
-                    link = link_to(self.app, page, there, anchor, words)
-                    link["classes"].append("book-mention")
-                    pieces += [nodes.Text(text[done:start]), link]
-                    done = end
-            text.parent.replace(text, [*pieces, nodes.Text(text[done:])])
+            link = link_to(self.app, here, there, anchor, nodes.Text(text[start:end]))
+            link["classes"].append("book-mention")
+            pieces += [nodes.Text(text[done:start]), link]
+            done = end
+        return [*pieces, nodes.Text(text[done:])]
 
     def _mentions(self, text: nodes.Text) -> Iterator[tuple[int, int, str]]:
+        """Where each link starts and ends in the text, and the anchor that it leads to."""
         for mention in _MENTION.finditer(text):
             if self._of_another_work(text, mention):
                 continue
             for index, number in enumerate(re.finditer(_NUMBER, mention[0])):
-                start = mention.start() + (number.start() if index else 0)
-                anchor = nodes.make_id(f"{mention['kind']} {number[0]}")
-                yield start, mention.start() + number.end(), anchor
+                start = mention.start()  # the first link takes in the word "Lemmas"
+                if index > 0:
+                    start += number.start()
+                end = mention.start() + number.end()
+                yield start, end, nodes.make_id(f"{mention['kind']} {number[0]}")
 
     def _of_another_work(self, text: nodes.Text, mention: re.Match[str]) -> bool:
         """As in "Theorem 3.4 of Villani", or beside a citation of anything but the paper."""
-        before, after = text[: mention.start()], text[mention.end() :]
-        if re.match(r"\s+(?:of|in)\s+(?!Chapter|Section|Appendix|Step|Figure)[A-Z][a-z]", after):
+        before = text[: mention.start()]
+        after = text[mention.end() :]
+        if _OF_AN_AUTHOR.match(after):
             return True
         siblings = text.parent.children
-        position = next(i for i, node in enumerate(siblings) if node is text)
-        beside = []
-        if re.fullmatch(r"\s+(?:of|in)\s+", after):
-            beside += siblings[position + 1 : position + 2]
-        if re.fullmatch(r"(?:,|['’]s)\s+|\s+\(", before):
-            beside += siblings[:position][-1:]
+        position = next(index for index, node in enumerate(siblings) if node is text)
+        neighbours = []
+        if _UP_TO_CITATION.fullmatch(after) and position + 1 < len(siblings):
+            neighbours.append(siblings[position + 1])
+        if _FROM_CITATION.fullmatch(before) and position > 0:
+            neighbours.append(siblings[position - 1])
+        return any(self._cites_another_work(node) for node in neighbours)
+
+    def _cites_another_work(self, node: nodes.Node) -> bool:
         return any(
             link["refdomain"] == "cite" and link["reftarget"] != self.config.book_paper
-            for node in beside
             for link in node.findall(addnodes.pending_xref)
         )
 
@@ -137,11 +172,14 @@ def _join_lines(element: nodes.Element) -> None:
     """MyST starts a new piece of text at each line of the source, even within a mention."""
     children: list[nodes.Node] = []
     for is_text, run in itertools.groupby(element.children, lambda n: isinstance(n, nodes.Text)):
-        pieces = list(run)
-        children += [nodes.Text("".join(map(str, pieces)))] if is_text else pieces
+        if is_text:
+            children.append(nodes.Text("".join(map(str, run))))
+        else:
+            children += run
     element[:] = children
 
 
 def _in_own_title(text: nodes.Text) -> bool:
+    """Whether the text is in the title of a statement's box, which need not link to itself."""
     titles = traverse_parent(text.parent, box_title)
     return any(is_anchor(id) for title in titles for id in title.parent["ids"])

@@ -11,18 +11,27 @@ from bookbuild.record import Figure, Record, Table
 from bookbuild.render import bibtex, catalogue, sources
 from bookbuild.text import spans
 
+_GITHUB = "https://github.com/"
+_INLINE_HTML = {
+    "text": "{}",
+    "code": "<code>{}</code>",
+    "math": r'<span class="math">\({}\)</span>',
+}
+
 
 def row(items: Sequence[str], style: str = "") -> nodes.raw:
+    """The row itself, which only the site shows. ``style`` is a further CSS class."""
     classes = f"book-tools {style}".strip()
     return nodes.raw("", f'<div class="{classes}">{" ".join(items)}</div>', format="html")
 
 
 def download(path: str, text: str) -> str:
-    """A link that saves a file of the site. Every page is one folder below its top."""
+    """A link that saves a file of the site. Its page must be one folder below the top."""
     return f'<a href="../{html.escape(path)}" download>{text}</a>'
 
 
 def repository(site: Site) -> list[str]:
+    """A link to the repository, if the book has one."""
     return [_link(site.repository, "Repository")] if site.repository else []
 
 
@@ -43,24 +52,41 @@ def of_figure(site: Site, record: Record, figure: Figure, *, staged: bool) -> li
     if not staged:
         return [permanent, code]
     files = {kind: f"figures/{name}" for kind, name in catalogue.files(figure).items()}
-    links = [permanent, *(download(files[k], k.upper()) for k in ("pdf", "svg", "png", "csv"))]
+    links = [permanent]
+    links += [download(files[kind], kind.upper()) for kind in ("pdf", "svg", "png", "csv")]
     links += _columns(figure.columns)
     if figure.slide:
-        slides = [
-            download(path, kind[6:].upper()) for kind, path in files.items() if "slide" in kind
-        ]
-        links.append(_fold("Slide", f"<p>One panel, for a talk: {' '.join(slides)}</p>"))
-    call = html.escape(f'book.save("{id}", "figure.pdf", width=3.3)')
-    advice = f"In the notebook, edit the figure's cell and run it. Then <code>{call}</code> saves"
-    links += [code, _fold("Restyle", f"<p>{advice} it 3.3 inches wide, marked as adapted.</p>")]
-    if entry := bibtex.figure(site, record, figure):
-        note = f"<p>{lacking(site)}</p>" if lacking(site) else ""
-        body = f"{_copyable(entry)} {download(f'figures/{id}.bib', 'Download .bib')}{note}"
-        return [*links, _fold("BibTeX", body, "book-cite")]
-    return [*links, "<span>No BibTeX: not the published figure</span>"]
+        links.append(_slide(files))
+    return [*links, code, _restyle(figure), _citation(site, record, figure)]
+
+
+def _slide(files: Mapping[str, str]) -> str:
+    links = [download(files[f"slide-{kind}"], kind.upper()) for kind in ("pdf", "svg", "png")]
+    return _fold("Slide", f"<p>One panel, for a talk: {' '.join(links)}</p>")
+
+
+def _restyle(figure: Figure) -> str:
+    call = html.escape(f'book.save("{figure.id}", "figure.pdf", width=3.3)')
+    advice = (
+        "<p>In the notebook, edit the figure's cell and run it. "
+        f"Then <code>{call}</code> saves it 3.3 inches wide, marked as adapted.</p>"
+    )
+    return _fold("Restyle", advice)
+
+
+def _citation(site: Site, record: Record, figure: Figure) -> str:
+    entry = bibtex.figure(site, record, figure)
+    if entry is None:
+        return "<span>No BibTeX: not the published figure</span>"
+    link = download(f"figures/{figure.id}.bib", "Download .bib")
+    body = f"{_copyable(entry)} {link}"
+    if lacking(site):
+        body += f"<p>{lacking(site)}</p>"
+    return _fold("BibTeX", body, "book-cite")
 
 
 def of_table(table: Table) -> list[str]:
+    """The links under a table."""
     return [download(f"figures/{table.id}.csv", "CSV"), *_columns(table.columns)]
 
 
@@ -79,15 +105,14 @@ def _hosted(site: Site, chapter: str, commit: str | None) -> str:
     """Binder reads any git repository, and Colab only those on GitHub."""
     if not site.repository:
         return ""
-    ref = commit if commit and not commit.endswith("-dirty") else "HEAD"
-    name = site.repository.removeprefix("https://github.com/")
-    on_github = name != site.repository
-    source = f"gh/{name}" if on_github else f"git/{quote(site.repository, safe='')}"
-    binder = _link(
-        f"https://mybinder.org/v2/{source}/{ref}?labpath=lab%2F{chapter}.ipynb", "Binder"
-    )
-    if not on_github:
+    ref = "HEAD"
+    if commit and not commit.endswith("-dirty"):
+        ref = commit
+    if not site.repository.startswith(_GITHUB):
+        binder = _binder(f"git/{quote(site.repository, safe='')}", ref, chapter)
         return f"<p>Or in a browser (untested): {binder}</p>"
+    name = site.repository.removeprefix(_GITHUB)
+    binder = _binder(f"gh/{name}", ref, chapter)
     colab = f"https://colab.research.google.com/github/{name}/blob/{ref}/chapters/{chapter}.ipynb"
     install = f'%pip install "mfcore[notebooks] @ git+{site.repository}@{ref}"'
     return (
@@ -98,17 +123,22 @@ def _hosted(site: Site, chapter: str, commit: str | None) -> str:
     )
 
 
+def _binder(source: str, ref: str, chapter: str) -> str:
+    return _link(f"https://mybinder.org/v2/{source}/{ref}?labpath=lab%2F{chapter}.ipynb", "Binder")
+
+
 def _columns(columns: Mapping[str, str]) -> list[str]:
+    if not columns:
+        return []
     rows = "".join(
         f"<dt><code>{html.escape(name)}</code></dt><dd>{_inline(meaning)}</dd>"
         for name, meaning in columns.items()
     )
-    return [_fold("Columns", f"<dl>{rows}</dl>", "book-columns")] if columns else []
+    return [_fold("Columns", f"<dl>{rows}</dl>", "book-columns")]
 
 
 def _inline(text: str) -> str:
-    forms = {"text": "{}", "code": "<code>{}</code>", "math": r'<span class="math">\({}\)</span>'}
-    return "".join(forms[kind].format(html.escape(part)) for kind, part in spans(text))
+    return "".join(_INLINE_HTML[kind].format(html.escape(part)) for kind, part in spans(text))
 
 
 def _fold(summary: str, body: str, style: str = "") -> str:

@@ -26,16 +26,32 @@ _NO_LINKS = (
 
 def page_of(node: nodes.Node, env: BuildEnvironment) -> str:
     """The page that a node came from. For the PDF, one tree holds all the pages."""
-    starts = traverse_parent(node.parent, addnodes.start_of_file)
-    return next((start["docname"] for start in starts), env.docname)
+    for start in traverse_parent(node.parent, addnodes.start_of_file):
+        return start["docname"]
+    return env.docname
+
+
+def figure_number(env: BuildEnvironment, page: str, anchor: str) -> str | None:
+    """The number of the figure at this place, such as "4.2"."""
+    numbers = env.toc_fignumbers.get(page, {}).get("figure", {})
+    if anchor not in numbers:
+        return None
+    return ".".join(map(str, numbers[anchor]))
 
 
 def may_link(node: nodes.Node) -> bool:
     """Whether it is outside headings, code, other links and the titles that unfold a box."""
-    return not any(
-        isinstance(outer, _NO_LINKS) or (isinstance(outer, box_title) and outer.parent["folded"])
-        for outer in traverse_parent(node.parent)
-    )
+    for outer in traverse_parent(node.parent):
+        if isinstance(outer, _NO_LINKS):
+            return False
+        if isinstance(outer, box_title) and outer.parent["folded"]:
+            return False
+    return True
+
+
+def raw_tex(code: str) -> nodes.raw:
+    """LaTeX on a line of its own, which only the PDF gets."""
+    return nodes.raw("", f"\n{code}\n", format="latex")
 
 
 def link_to(app: Sphinx, here: str, page: str, anchor: str, text: nodes.Node) -> nodes.reference:
@@ -43,6 +59,8 @@ def link_to(app: Sphinx, here: str, page: str, anchor: str, text: nodes.Node) ->
     runs = Runs.of(app.env)
     if not runs.absent(Path(page).name):
         return make_refnode(app.builder, here, page, anchor, text)
-    if url := runs.site.url(f"{page}.html" + (anchor and f"#{anchor}")):
+    path = f"{page}.html#{anchor}" if anchor else f"{page}.html"
+    url = runs.site.url(path)
+    if url:
         return nodes.reference("", "", text, refuri=url)
     return make_refnode(app.builder, here, page, "", text)

@@ -1,59 +1,100 @@
 // Keep the reader's place. A link unfolds its target, and Back returns to the same folds and line.
+// This script runs before the page is shown, so that it sees a reader who scrolls during the load.
 "use strict";
 (() => {
-  const folds = [...document.querySelectorAll("article details")];
-  // Formulas and charts change the page's height as they are drawn, so a place is not a pixel.
-  const marks = [...document.querySelectorAll("article :is(h1, h2, h3, p, pre, summary, dt, figure)")];
-  if (!marks.length || document.getElementById("search-results")) return;
-  let settled = false;
+  // Formulas and charts change the page's height as they are drawn. So a place is not a pixel, but
+  // one of these marks and its distance from the top of the window.
+  const MARKS = "article :is(h1, h2, h3, p, pre, summary, dt, figure)";
+  const READERS_INPUT = ["wheel", "touchstart", "pointerdown", "keydown"];
+  const REST = 200; // milliseconds without scrolling, after which the place is noted
+
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const topOf = (node) => node.getBoundingClientRect().top;
+  const isShown = (node) => node.checkVisibility?.() ?? true;
+  const listen = (type, action) => addEventListener(type, action, { capture: true, passive: true });
+
+  let touched = false; // whether the reader has used a finger, a mouse or a key
+  let settled = false; // whether the place is now the reader's to choose, and not ours
   let timer;
 
   function remember() {
     clearTimeout(timer);
     if (!settled) return;
-    const top = (node) => node.getBoundingClientRect().top;
-    const shown = (node) => node.checkVisibility?.() ?? true;
-    const mark = marks.findIndex((node) => shown(node) && top(node) >= 0);
-    const offset = mark < 0 ? -scrollY : top(marks[mark]);
-    history.replaceState({ place: { open: folds.map((fold) => fold.open), mark, offset } }, "");
+    const marks = all(MARKS);
+    const mark = marks.findIndex((node) => isShown(node) && topOf(node) >= 0);
+    const offset = mark < 0 ? -scrollY : topOf(marks[mark]);
+    const open = all("article details").map((fold) => fold.open);
+    history.replaceState({ ...history.state, place: { open, mark, offset } }, "");
+  }
+
+  function rememberSoon() {
+    clearTimeout(timer);
+    timer = setTimeout(remember, REST);
   }
 
   function restore({ open, mark, offset }) {
-    folds.forEach((fold, index) => (fold.open = open[index]));
-    const top = marks[mark] ? marks[mark].getBoundingClientRect().top + scrollY : 0;
+    all("article details").forEach((fold, index) => (fold.open = open[index]));
+    const node = all(MARKS)[mark];
+    const top = node ? topOf(node) + scrollY : 0;
     scrollTo({ top: top - offset, behavior: "instant" });
   }
 
-  function unfold(hash) {
-    const target = document.getElementById(decodeURIComponent(hash.slice(1)));
-    for (const fold of folds) fold.open ||= fold.contains(target);
-    return target;
+  function targetOf(hash) {
+    return document.getElementById(decodeURIComponent(hash.slice(1)));
   }
 
-  history.scrollRestoration = "manual";
-  addEventListener("pageshow", async () => {
-    const place = history.state?.place;
-    const go = () =>
-      place ? restore(place) : unfold(location.hash)?.scrollIntoView({ behavior: "instant" });
-    go();
-    await window.MathJax?.startup?.promise;
-    await Promise.allSettled([...document.querySelectorAll(".book-chart")].map((chart) => chart.drawn));
-    go();
-    settled = true;
-  });
-  addEventListener("popstate", ({ state }) =>
-    state?.place ? restore(state.place) : unfold(location.hash),
-  );
-  document.addEventListener("click", ({ target }) => {
-    const link = target.closest("a[href]");
-    if (link) remember();
-    if (link?.hash && link.pathname === location.pathname) unfold(link.hash);
-  });
-  for (const type of ["scroll", "toggle"]) {
-    const later = () => {
-      clearTimeout(timer);
-      timer = setTimeout(remember, 200);
-    };
-    addEventListener(type, later, { capture: true, passive: true });
+  function unfold(target) {
+    for (const fold of all("article details")) {
+      if (fold.contains(target)) fold.open = true;
+    }
   }
+
+  // Go where the reader was, or where the address points, unless the reader has scrolled on.
+  function arrive() {
+    if (settled) return;
+    if (history.state?.place) restore(history.state.place);
+    else targetOf(location.hash)?.scrollIntoView({ behavior: "instant" });
+  }
+
+  async function arriveOnceDrawn() {
+    arrive();
+    await window.MathJax?.startup?.promise;
+    await Promise.allSettled(all(".book-chart").map((chart) => chart.drawn));
+    arrive();
+    settled = true;
+  }
+
+  function onBackOrForward({ state }) {
+    if (state?.place) restore(state.place);
+    else unfold(targetOf(location.hash));
+  }
+
+  // Any click may add a step to the history: a link does, and so does enlarging a figure.
+  function onClick({ target }) {
+    settled = true;
+    remember();
+    const link = target.closest("a[href]");
+    if (link?.hash && link.pathname === location.pathname) unfold(targetOf(link.hash));
+  }
+
+  // The page also scrolls by itself while it loads, so a scroll alone is not the reader's.
+  for (const type of READERS_INPUT) listen(type, () => (touched = true));
+  listen("scroll", () => (settled ||= touched));
+
+  // The other scripts have run by now, so the gallery is filtered before a place in it is sought.
+  addEventListener("DOMContentLoaded", () => {
+    if (document.getElementById("search-results")) return;
+    history.scrollRestoration = "manual";
+    unfold(targetOf(location.hash));
+    arrive();
+    addEventListener("pageshow", arriveOnceDrawn);
+    addEventListener("pagehide", () => {
+      touched = false; // the browser may keep this page, and show it again
+      settled = false;
+    });
+    addEventListener("popstate", onBackOrForward);
+    listen("click", onClick);
+    listen("scroll", rememberSoon);
+    listen("toggle", rememberSoon);
+  });
 })();

@@ -1,112 +1,175 @@
-// Search results: definitions first, then Sphinx's pages, each opened at the passage that matches.
-// bookbuild/render/search.py writes BOOK_PAGES.
-/* global BOOK_PAGES, Search */
+// The search page. The place that defines what was asked for comes first, and then the passages
+// that have its words. bookbuild/render/search.py writes BOOK_PAGES, and Sphinx calls Search.query.
+/* global BOOK_PAGES, BookWords, Search */
 "use strict";
 (() => {
-  const KIND = /\b(thm|theor|prop|lem|cor(?!r)|fig|rem|eq)[a-z]*?(?:(?=[a-z]\W?\d)(?<=lemma|tion)|(?![a-z]))/;
-  // As people type it: "B.6", "b6", "B 6", "3,9" or "3-9".
+  const WEIGHTS = { title: 3, text: 1, code: 0.5 };
+  const OPENING_WEIGHT = 3; // a page that is about a word comes before a passage that uses it
+  const PASSAGES_PER_PAGE = 3; // or one chapter would crowd out the rest
+  const EXCERPT_WORDS = 40;
+  const WORDS_BEFORE_MATCH = 12;
+
+  // The kind of a numbered thing, whole or cut short. In "lemmab6" the "b" belongs to the number.
+  const KIND =
+    /\b(thm|theor|prop|lem|cor(?!r)|fig|rem|eq)[a-z]*?(?:(?=[a-z]\W?\d)(?<=lemma|tion)|(?![a-z]))/;
+  // Its section and number, as people type them: "B.6", "b6", "B 6", "3,9" or "3-9".
   const NUMBER = /^\W*(?:([a-z]|\d\d?(?=\D+\d)|\d)[\s.,_-]*)?(\d+)\b/;
-  const WORD = /(?:\\\(.*?\\\)|\S)+/g; // a formula is never cut
-  const pages = Object.entries(BOOK_PAGES).map(([name, page]) => ({ name, ...page }));
+  const PROOF_OF = /^proofs?(?: of)?|(?:['’]s)? proof$/;
+  const ANY_STATEMENT = "Theorem|Proposition|Lemma|Corollar";
+  const WORD_OR_FORMULA = /(?:\\\(.*?\\\)|\S)+/g;
+
+  // A place has an anchor, a title and a text, and here it also gets its page.
+  function placesOf(kind) {
+    return Object.entries(BOOK_PAGES).flatMap(([name, page]) =>
+      page[kind].map((place) => ({ ...place, page: name, pageTitle: page.title })),
+    );
+  }
+  const definitions = placesOf("definitions");
+  const passages = placesOf("passages");
 
   // "\mathsf W_1", "W₁" and "W1" are one name.
-  const bare = (name) => name.normalize("NFKC").replace(/\(\)$|[\s\\_^{}$-]/g, "");
-  const prose = (text) => text.replace(/\\\(.*?\\\)/g, " ").toLowerCase();
-
-  // The right case comes before the wrong one, and a whole name before an ending of it.
-  function definitions(query) {
-    const wanted = bare(query);
-    const hits = pages.flatMap((page) =>
-      page.definitions.flatMap((place) => {
-        const names = place.names.map(bare);
-        const index = names.findIndex((name) => name.toLowerCase() === wanted.toLowerCase());
-        const rank = (names.includes(wanted) ? 0 : 100) + index;
-        return index < 0 ? [] : [{ page, place, rank }];
-      }),
-    );
-    return hits.sort((a, b) => a.rank - b.rank);
+  function bare(name) {
+    return name.normalize("NFKC").replace(/[\s\\_^{}$-]/g, "");
   }
 
-  // Sphinx drops digits from a query, so a number is looked for in the text itself.
+  // The places that have this name, from the surest kind of match to the least sure. Within a
+  // kind, a place's first name beats its later ones, so mfcore.w1 comes before precise.w1.
+  function named(query) {
+    const name = query.replace(/\(\)$/, "");
+    const asTyped = (text) => text;
+    const inAnyCase = (text) => BookWords.fold(bare(text));
+    const among = (places, spelling) =>
+      places
+        .map((place) => ({ place, rank: place.names.map(spelling).indexOf(spelling(name)) }))
+        .filter(({ rank }) => rank >= 0)
+        .sort((a, b) => a.rank - b.rank)
+        .map(({ place }) => place);
+    const ofKind = (kind) => definitions.filter((place) => place.kind === kind);
+    return [
+      ...among(ofKind("function"), asTyped),
+      ...among(ofKind("member"), asTyped),
+      ...among(definitions, bare),
+      ...among(definitions, inAnyCase),
+    ];
+  }
+
+  // The passages whose titles mention a numbered thing, and then the first in each other page.
   function mentions(kinds, label) {
+    const earlierInList = "(?:\\w+\\.\\d+\\W+(?:and |to )?)*";
     const number = label.replace(".", "\\.");
-    const mention = new RegExp(`(?:${kinds})\\w*\\s(?:\\w+\\.\\d+\\W+(?:and |to )?)*${number}(?!\\d)`, "i");
-    const found = pages.flatMap((page) => {
-      const has = (place) => mention.test(`${place.title} ${place.text}`);
-      const titled = page.passages.filter((place) => mention.test(place.title));
-      const places = titled.length ? titled : page.passages.filter(has).slice(0, 1);
-      return places.map((place) => ({ page, place, rank: titled.length ? 0 : 1 }));
-    });
-    return found.sort((a, b) => a.rank - b.rank);
+    const mention = new RegExp(`(?:${kinds})\\w*\\s${earlierInList}${number}(?!\\d)`, "i");
+    const found = passages.filter((place) => mention.test(place.title));
+    for (const place of passages) {
+      const pageIsNew = !found.some(({ page }) => page === place.page);
+      if (pageIsNew && mention.test(place.text)) found.push(place);
+    }
+    return found;
   }
 
-  function numbered(query) {
-    const typed = query.toLowerCase().replace(/^proofs?(?: of)?|(?:['’]s)? proof$/, "");
-    const [name = "", kind = ""] = KIND.exec(typed) ?? [];
-    const rest = typed.slice(typed.indexOf(name) + name.length);
-    const [match, section, number] = NUMBER.exec(rest) ?? [];
-    if (!match || (!kind && match !== rest)) return null;
-    const label = section ? `${section}.${number}` : number;
-    const proof = /\bpro(?:of|ve)/i.test(query) ? definitions(`Proof ${label}`) : [];
-    let hits = [...proof, ...definitions(label), ...mentions("Theorem|Proposition|Lemma|Corollar", label)];
-    if (kind === "fig") hits = definitions(`Figure ${label}`);
-    if (kind === "rem" || kind === "eq") hits = mentions(kind, label);
-    return hits.length || (kind && section) ? { hits, terms: [label] } : null;
+  // "Proof of lemma B6" gives the kind "lem" and the label "b.6". A number alone has no kind.
+  function parseNumbered(query) {
+    const typed = query.toLowerCase().replace(PROOF_OF, "");
+    const kindMatch = KIND.exec(typed);
+    const rest = kindMatch ? typed.slice(kindMatch.index + kindMatch[0].length) : typed;
+    const numberMatch = NUMBER.exec(rest);
+    if (!numberMatch) return null;
+    const [whole, section, number] = numberMatch;
+    if (!kindMatch && whole !== rest) return null;
+    return {
+      kind: kindMatch?.[1],
+      label: section ? `${section}.${number}` : number,
+      wantsProof: /\bpro(?:of|ve)/i.test(query),
+    };
   }
 
-  function words(query) {
-    const parsed = Search._parseQuery(query);
-    const terms = [...parsed[1], ...parsed[3]].filter((term) => !/^\w$/.test(term));
-    const count = (text) => terms.filter((term) => prose(text).includes(term)).length;
-    const score = ({ title, text }) =>
-      2 * count(`${title} ${text}`) + count(title) + prose(text).includes(query.toLowerCase());
-    const found = Search._performSearch(...parsed).reverse();
-    const hits = found.flatMap(([name, , anchor]) => {
-      const page = pages.find((page) => page.name === name);
-      if (!page) return [];
-      const named = [...page.definitions, ...page.passages].find((p) => `#${p.anchor}` === anchor);
-      const best = () => page.passages.toSorted((a, b) => score(b) - score(a))[0];
-      const place = named ?? best() ?? { anchor: "", title: page.title, text: "" };
-      return [{ page, place }];
+  function numberedPlaces({ kind, label, wantsProof }) {
+    if (kind === "fig") return named(`Figure ${label}`);
+    if (kind === "rem" || kind === "eq") return mentions(kind, label);
+    const proofs = wantsProof ? named(`Proof ${label}`) : [];
+    return [...proofs, ...named(label), ...mentions(ANY_STATEMENT, label)];
+  }
+
+  // A hit is a place, and the terms to highlight in it.
+  function byWords(query) {
+    const weighted = passages.map((place) => {
+      const opensPage = place.title === place.pageTitle;
+      return { ...place, weight: opensPage ? OPENING_WEIGHT : 1 };
     });
-    return { hits: [...definitions(query), ...hits], terms };
+    const hits = [];
+    for (const { text: place, terms } of new BookWords.Index(weighted, WEIGHTS).find(query)) {
+      const fromPage = hits.filter((hit) => hit.place.page === place.page);
+      if (fromPage.length < PASSAGES_PER_PAGE) hits.push({ place, terms });
+    }
+    return hits;
+  }
+
+  function hitsFor(query) {
+    const numbered = parseNumbered(query);
+    if (numbered) {
+      const places = numberedPlaces(numbered);
+      // If the book has no Lemma B.99, other lemmas are no answer. But "w1" may be a name.
+      const unmistakable = numbered.kind && numbered.label.includes(".");
+      if (places.length || unmistakable) {
+        return places.map((place) => ({ place, terms: [numbered.label] }));
+      }
+    }
+    const terms = BookWords.split(query);
+    return [...named(query).map((place) => ({ place, terms })), ...byWords(query)];
+  }
+
+  function address({ page, anchor }) {
+    return `${page}.html#${anchor}`;
+  }
+
+  function withoutRepeats(hits) {
+    const addresses = hits.map(({ place }) => address(place));
+    return hits.filter((_, index) => addresses.indexOf(addresses[index]) === index);
   }
 
   function element(tag, className, ...content) {
-    const node = Object.assign(document.createElement(tag), { className });
+    const node = document.createElement(tag);
+    node.className = className;
     node.append(...content);
     return node;
   }
 
-  function excerpt(text, terms) {
-    const all = text.match(WORD) ?? [];
-    const matches = (word) => terms.some((term) => prose(word).includes(term));
-    const first = all.findIndex(matches);
-    const start = first < 25 ? 0 : first - 12;
-    const shown = all.slice(start, start + 40);
-    const parts = shown.flatMap((word) => [
-      matches(word) ? element("span", "highlighted", word) : word,
-      " ",
-    ]);
-    return element("p", "context", start ? "… " : "", ...parts, start + 40 < all.length ? "…" : "");
+  // The words around the first match, which is in the passage's code if its text has none.
+  function excerpt({ text, code = "" }, terms) {
+    const matches = (piece) => BookWords.hasAny(piece, terms);
+    const source = !matches(text) && matches(code) ? code : text;
+    const words = source.match(WORD_OR_FORMULA) ?? [];
+    const first = words.findIndex(matches);
+    const showsFromTheStart = first < EXCERPT_WORDS - WORDS_BEFORE_MATCH;
+    const start = showsFromTheStart ? 0 : first - WORDS_BEFORE_MATCH;
+    const end = start + EXCERPT_WORDS;
+
+    const paragraph = element("p", "context");
+    if (start > 0) paragraph.append("… ");
+    for (const word of words.slice(start, end)) {
+      paragraph.append(matches(word) ? element("span", "highlighted", word) : word, " ");
+    }
+    if (end < words.length) paragraph.append("…");
+    return paragraph;
   }
 
-  function item({ page, place }, terms) {
-    const link = element("a", "", place.title || page.title);
-    link.href = `${page.name}.html#${place.anchor}`;
-    const where = link.textContent === page.title ? "" : element("span", "book-where", page.title);
-    return element("li", "", link, " ", where, excerpt(place.text, terms));
+  function listItem({ place, terms }) {
+    const link = element("a", "", place.title || place.pageTitle);
+    link.href = address(place);
+    const item = element("li", "", link, " ");
+    if (link.textContent !== place.pageTitle) {
+      item.append(element("span", "book-where", place.pageTitle));
+    }
+    item.append(excerpt(place, terms));
+    return item;
   }
 
-  Search.query = async (text) => {
-    const query = text.replace(/^[\s"“#]+|[\s"”.,;:?]+$/g, "").replace(/\s+/g, " ");
-    const { hits, terms } = numbered(query) ?? words(query);
-    const unique = new Map(hits.map((hit) => [`${hit.page.name}#${hit.place.anchor}`, hit]).reverse());
-    const shown = hits.filter((hit) => unique.get(`${hit.page.name}#${hit.place.anchor}`) === hit);
-    Search.output.append(...shown.map((hit) => item(hit, terms)));
+  Search.query = async (typed) => {
+    const unquoted = typed.replace(/^[\s"“#]+|[\s"”.,;:?]+$/g, "");
+    const hits = withoutRepeats(hitsFor(unquoted.replace(/\s+/g, " ")));
+    Search.output.append(...hits.map(listItem));
     Search.stopPulse();
     Search.title.textContent = "Search results";
-    Search.status.textContent = shown.length ? `Places found: ${shown.length}.` : "Nothing matches.";
+    Search.status.textContent = hits.length ? `Places found: ${hits.length}.` : "Nothing matches.";
     await window.MathJax?.startup?.promise;
     await window.MathJax?.typesetPromise?.([Search.output]);
   };
