@@ -152,11 +152,10 @@ def _as_text(output: NotebookNode, hidden: bool) -> str | None:
 
 
 def _cell_for_printed(parts: _Parts, hidden: bool) -> NotebookNode:
-    """The code cell that the next printed output goes under. One is added if the last will not do."""
+    """The code cell that the next printed output goes under, which is added if need be."""
     last = parts.shown[-1] if parts.shown else parts.cell
-    would_be_hidden = FOLDED in tags(last) and "solution" not in tags(
-        last
-    )  # a solution's should be
+    # Only what a solution prints stays in its fold.
+    would_be_hidden = FOLDED in tags(last) and "solution" not in tags(last)
     if last.cell_type == "code" and not would_be_hidden:
         return last
     holder_tags = ["remove-input", "hide-output"] if hidden else ["remove-input"]

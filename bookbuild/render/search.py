@@ -166,7 +166,7 @@ def _python_names(app: Sphinx, doctree: nodes.document) -> Iterator[Definition]:
             continue
         full = signature["ids"][0]
         entry = signature.parent
-        # "mfcore.Slope.agrees", "Slope.agrees", "agrees": the less is left out, the higher it ranks.
+        # "mfcore.Slope.agrees", "Slope.agrees", "agrees": a longer ending ranks higher.
         parts = full.split(".")
         endings = [".".join(parts[start:]) for start in range(len(parts))]
         if entry["objtype"] in ("attribute", "property"):

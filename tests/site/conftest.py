@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from urllib.parse import quote
 
 import pytest
 from bs4 import BeautifulSoup
@@ -35,11 +34,21 @@ ARRIVAL = """() => {
   };
 }"""
 
+# As if the query were in the address, without the cost of loading the page for each.
+SEARCH = """(query) => {
+  document.getElementById("search-results").replaceChildren();
+  Search.performSearch(query);
+}"""
+
 
 def figures():
     if not (SITE / "figures/index.json").exists():
         raise pytest.UsageError("tests/site needs the whole book: run `make book` first")
     return json.loads((SITE / "figures/index.json").read_text(encoding="utf-8"))
+
+
+def pytest_itemcollected(item):
+    item.add_marker(pytest.mark.slow)  # every test in this folder reads the built book
 
 
 def pytest_generate_tests(metafunc):
@@ -67,6 +76,8 @@ class Book:
 class Reader:
     """A tab of Chromium, with no network."""
 
+    settled = SETTLED
+
     def __init__(self, tab):
         self.tab = tab
         tab.set_default_timeout(180_000)  # for a busy machine
@@ -87,7 +98,10 @@ class Reader:
         return self.tab.evaluate(ARRIVAL)
 
     def search(self, query):
-        self.open(f"search.html?q={quote(query)}").wait_for_selector(".search-summary:not(:empty)")
+        if not self.tab.url.endswith("search.html"):
+            self.open("search.html")
+        self.tab.evaluate(SEARCH, query)
+        self.tab.wait_for_selector(".search-summary:not(:empty)")
         return self.tab.locator("#search-results li > a")
 
 

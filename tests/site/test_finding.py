@@ -1,5 +1,7 @@
 """Finding things: by the search, in the gallery, from the API to the code, and a chapter's code."""
 
+import re
+
 import pytest
 
 GALLERY = "chapters/gallery.html"
@@ -39,6 +41,41 @@ def test_first_hit_is_the_figure_with_that_number(reader, query, name):
 
 def test_number_that_the_book_lacks_finds_nothing(reader):
     assert not reader.search("Figure 4.99").count() and not reader.search("Lemma B.99").count()
+
+
+def pages_found(reader, query):
+    links = reader.search(query).evaluate_all("all => all.map((a) => a.getAttribute('href'))")
+    return [link.partition(".html")[0] for link in links]
+
+
+@pytest.mark.parametrize("query", ["install", "cache"])
+def test_folded_boilerplate_is_not_searched(reader, query):
+    pages = pages_found(reader, query)
+    assert not re.match(r"chapters/\d", pages[0])
+    assert len({page for page in pages if re.match(r"chapters/\d", page)}) <= 3
+
+
+def test_accents_do_not_matter(reader):
+    assert pages_found(reader, "Peyré") == pages_found(reader, "Peyre") != []
+    for query in ("Holder", "Hölder"):
+        assert pages_found(reader, query)[0] == "chapters/04-holder"
+
+
+def test_every_chapter_is_found_by_its_number(book, reader):
+    for page in book.chapters():
+        number = int(page.removeprefix("chapters/")[:2])
+        assert pages_found(reader, f"chapter {number}")[0] == page.removesuffix(".html")
+
+
+def test_every_function_is_found_first_by_its_name(book, reader):
+    entries = book.article("chapters/api.html").select("dl.function > dt, dl.class > dt")
+    names = sorted({entry["id"].rpartition(".")[2] for entry in entries})
+    tab = reader.open("search.html")
+    tab.evaluate("MathJax.typesetPromise = null")  # to save time
+    for name in names:
+        first = reader.search(name).first.get_attribute("href")
+        assert first.startswith("chapters/api.html#") and first.endswith(f".{name}"), name
+    tab.reload()
 
 
 def test_api_entry_leads_to_its_code_without_a_network(reader):
@@ -106,6 +143,48 @@ def test_gallery_filters_by_words_and_keeps_the_filter_on_going_back(book, reade
     reader.follow(tab.locator('.book-card-picture a[href$="#fig-sampling-rates"]'))
     tab.go_back()
     assert words.input_value() == "sampling rates" and shown(tab) == found
+
+
+@pytest.mark.parametrize(
+    ("words", "chapter"),
+    [
+        ("error against number of tokens for cross-attention", "09-cross-sampling"),
+        ("language model", "15-attention-sinks"),
+        ("encoder", "12-trained-model"),
+        ("chapter 7", "07-sampling-rates"),
+    ],
+)
+def test_gallery_puts_the_figure_that_matches_best_first(book, reader, words, chapter):
+    tab = reader.open(GALLERY)
+    tab.get_by_role("searchbox", name="Words").fill(words)
+    chapters = {figure["id"]: figure["chapter"] for figure in book.figures}
+    ranked = tab.eval_on_selector_all(".book-thumbnail", SHOWN)
+    assert chapters[ranked[0]] == chapter
+    assert len(ranked) < len(book.figures) / 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "tex"), [("κ", r"\\kappa"), ("W1", r"W\}?_1"), ("W₁", r"W\}?_1")]
+)
+def test_gallery_finds_a_symbol_in_the_captions(book, reader, typed, tex):
+    tab = reader.open(GALLERY)
+    tab.get_by_role("searchbox", name="Words").fill(typed)
+    expected = {figure["id"] for figure in book.figures if re.search(tex, figure["caption"])}
+    assert len(expected) > 1 and expected <= shown(tab)
+    assert len(shown(tab)) < len(book.figures)
+
+
+def test_back_within_the_gallery_restores_the_filter_that_the_address_shows(book, reader):
+    tab = reader.open(f"{GALLERY}?kind=live")
+    live = shown(tab)
+    reader.follow(tab.locator(".book-gallery-contents a >> visible=true").last)
+    tab.get_by_label("Kind").select_option(label="Any")
+    tab.get_by_role("searchbox", name="Words").fill("modulus")
+    assert shown(tab) != live
+    tab.go_back()
+    assert tab.url.endswith("?kind=live")
+    assert tab.get_by_role("searchbox", name="Words").input_value() == ""
+    assert shown(tab) == live
 
 
 def test_no_chapter_stacks_its_folds_of_code(book):

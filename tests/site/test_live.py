@@ -11,6 +11,24 @@ STATE = """async (root) => {
     ["d", "transform", "fill", "stroke"].map((name) => node.getAttribute(name)) + node.textContent);
   return [[...new FormData(root.querySelector(".book-controls"))], root.innerText, places.sort()];
 }"""
+SCROLL = """async (distance) => {
+  scrollBy({top: distance, behavior: "instant"});
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+}"""
+# What a finger would hit, where that is not the control that it aims at.
+COVERED = """(root) => [...root.querySelectorAll("input, .book-control-choices label, button")]
+  .flatMap((control) => {
+    const { left, top, width, height } = control.getBoundingClientRect();
+    const hits = [0.1, 0.5, 0.9].map((part) =>
+      document.elementFromPoint(left + part * width, top + height / 2));
+    return hits.filter((hit) => hit && !root.contains(hit)).map((hit) => hit.outerHTML.slice(0, 80));
+  })"""
+# The focus is just before the chart, which is still below the window.
+FOCUS_ABOVE = """(root) => {
+  root.before(Object.assign(document.createElement("span"), { tabIndex: 0 }));
+  root.previousSibling.focus({ preventScroll: true });
+  scrollBy({ top: root.getBoundingClientRect().top - innerHeight, behavior: "instant" });
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +89,29 @@ def test_finger_that_goes_sideways_moves_the_slider(chart):
     before = slider.input_value()
     assert swipe(chart, slider, 20, 2) == 0
     assert slider.input_value() != before
+
+
+def test_nothing_covers_a_control_after_a_swipe_down_and_back(chart):
+    tab = chart.page
+    chart.evaluate("root => root.scrollIntoView({behavior: 'instant'})")
+    for distance in (200, -200):
+        tab.evaluate(SCROLL, distance)
+    assert chart.evaluate(COVERED) == []
+    chart.locator(".book-controls").evaluate("form => form.scrollIntoView({behavior: 'instant'})")
+    tab.evaluate(SCROLL, -20)
+    assert chart.evaluate(COVERED) == []
+
+
+def test_tabbing_to_a_control_shows_the_whole_picture_on_a_laptop(reader, live_page):
+    tab = reader.open(live_page)
+    header = tab.locator(".bd-header-article").bounding_box()["height"]
+    for chart in tab.locator(".book-chart").all():
+        chart.evaluate(FOCUS_ABOVE)
+        tab.keyboard.press("Tab")
+        tab.evaluate(reader.settled)
+        focused = chart.locator("input:focus").bounding_box()
+        assert chart.locator("svg").bounding_box()["y"] >= header - 1
+        assert focused["y"] + focused["height"] <= tab.viewport_size["height"]
 
 
 def test_reset_returns_to_the_opening_state(chart, opening):

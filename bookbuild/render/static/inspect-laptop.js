@@ -1,5 +1,6 @@
 // What bookbuild.render.check asks about a page on a laptop. The file is one function expression.
 async () => {
+  const GLIMPSE = 60; // pixels of a picture that must show; anything lower is a formula or an icon
   const all = (selector) => [...document.querySelectorAll(selector)];
   const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const load = (image) => Object.assign(image, { loading: "eager" }).decode();
@@ -11,26 +12,41 @@ async () => {
   await Promise.allSettled([...document.images].map(load));
   await frame();
 
-  // The ledger is a table. The notices of a run that is not the published one do not count.
-  const opening = [];
-  if (/\/\d\d-[^/]*$/.test(location.pathname) && !all(".book-statement, .book-not-run").length) {
+  // How far down the page the first picture begins, if there is one. The notices of a run that is
+  // not the published one do not count.
+  function firstPictureTop() {
     const notices = all(".bd-header-announcement, .book-warning");
     notices.forEach((notice) => notice.style.setProperty("display", "none", "important"));
     const boxes = all(".book-figure :is(img, svg, canvas)").map((n) => n.getBoundingClientRect());
-    const top = Math.round(boxes.find(({ height }) => height > 60)?.top + scrollY);
-    // A chapter that shows all its code, as the methods do, has the code for its subject.
-    const allCode = all(".cell_input").length > 0 && !all(".book-code").length;
-    if (Number.isNaN(top) && !allCode) opening.push("the chapter has no picture");
-    else if (top > innerHeight - 60) opening.push(`the first picture begins ${top} pixels down`);
+    const first = boxes.find(({ height }) => height > GLIMPSE);
+    const top = first && Math.round(first.top + scrollY);
     notices.forEach((notice) => notice.style.removeProperty("display"));
+    return top;
   }
 
+  function openingProblems() {
+    const isChapter = /\/\d\d-[^/]*$/.test(location.pathname);
+    const isLedgerOrAbsent = all(".book-statement, .book-not-run").length > 0;
+    if (!isChapter || isLedgerOrAbsent) return [];
+    const top = firstPictureTop();
+    if (top === undefined) {
+      // A chapter that shows all its code, as the methods do, has the code for its subject.
+      const showsAllCode = all(".cell_input").length > 0 && all(".book-code").length === 0;
+      return showsAllCode ? [] : ["the chapter has no picture"];
+    }
+    return top > innerHeight - GLIMPSE ? [`the first picture begins ${top} pixels down`] : [];
+  }
+
+  function codeProblems() {
+    const longest = (text) => text.split("\n").reduce((a, b) => (b.length > a.length ? b : a));
+    return all(".cell_input pre")
+      .filter((pre) => !pre.closest(".book-code"))
+      .filter((pre) => pre.scrollWidth > pre.clientWidth + 1)
+      .map((pre) => `a line does not fit its box: ${longest(pre.textContent).trim()}`);
+  }
+
+  const opening = openingProblems();
   all("details").forEach((fold) => (fold.open = true));
   await frame();
-  const longest = (text) => text.split("\n").reduce((a, b) => (b.length > a.length ? b : a));
-  const code = all(".cell_input pre")
-    .filter((pre) => !pre.closest(".book-code") && pre.scrollWidth > pre.clientWidth + 1)
-    .map((pre) => `a line does not fit its box: ${longest(pre.textContent).trim()}`);
-
-  return { opening, code };
+  return { opening, code: codeProblems() };
 }

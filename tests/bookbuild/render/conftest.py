@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import filelock
 import nbformat
 import papermill
 import pytest
@@ -189,8 +190,30 @@ def chapter(name, text, *cells):
 
 
 @pytest.fixture(scope="session")
-def source(tmp_path_factory):
-    root = tmp_path_factory.mktemp("render") / "le livre é"
+def once(tmp_path_factory, worker_id):
+    """`once(name, make)` returns a folder that `make(folder)` has filled, in just one worker."""
+    top = tmp_path_factory.getbasetemp()
+    shared = (top if worker_id == "master" else top.parent) / "render"
+    shared.mkdir(exist_ok=True)
+
+    def once(name, make):
+        folder, done = shared / name, shared / f"{name}.done"
+        with filelock.FileLock(shared / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                make(folder)
+                done.touch()
+        return folder
+
+    return once
+
+
+@pytest.fixture(scope="session")
+def source(once):
+    return once("le livre é", write_source)
+
+
+def write_source(root):
     (root / "chapters").mkdir(parents=True)
     (root / "docs").mkdir()
     for name in ("_config.yml", "chapters/references.bib", "chapters/bibliography.md"):
@@ -204,7 +227,10 @@ def source(tmp_path_factory):
     (root / "_config.yml").write_text(yaml.safe_dump(config))
     with open(root / "chapters/references.bib", "a") as references:
         references.write("@misc{other, author={Ada Other}, title={Other}, year={2001}}\n")
-    (root / "docs/citing.md").write_text("# Citing\n")
+    (root / "docs/citing.md").write_text(
+        "# Citing\n\nSee [the changes](../CHANGELOG.md#upgrading).\n"
+    )
+    (root / "CHANGELOG.md").write_text("# Changelog\n\n## Upgrading\n\nAsk Peyré.\n", "utf-8")
     (root / "README.md").write_text("Not a page, and [broken](nowhere.md).\n")
     folded = {"tags": ["hide-input"]}
     chapters = {
@@ -232,6 +258,7 @@ def source(tmp_path_factory):
         "chapters/notation",
         "chapters/api",
         "docs/citing",
+        "CHANGELOG",
         "chapters/bibliography",
     ]
     parts = [
@@ -240,31 +267,44 @@ def source(tmp_path_factory):
     ]
     toc = {"format": "jb-book", "root": "chapters/index", "parts": parts}
     (root / "_toc.yml").write_text(yaml.safe_dump(toc))
-    return root
 
 
 @pytest.fixture(scope="session")
-def records(source):
-    folder, other = source.parent / "ran", source.parent / "skipped"
-    folder.mkdir()
-    other.mkdir()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BOOKBUILD_OUTPUT", str(folder))
-        patch.setenv("JUPYTER_PATH", os.path.join(sys.prefix, "share", "jupyter"))
-        notebook = source / "chapters/01-roots.ipynb"
-        papermill.execute_notebook(notebook, folder / "notebook.ipynb", progress_bar=False)
-    ran = dataclasses.replace(Record.load(folder), commit="ab" * 20, versions={"mfcore": "9.8.7"})
-    skipped = Record("02-skipped", status="skipped", reason="No *hub* <here>.", folder=other)
-    shutil.copy(source / "chapters/02-skipped.ipynb", skipped.notebook)
-    return [ran, skipped]
+def records(source, once):
+    def run(folder):
+        folder.mkdir()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("BOOKBUILD_OUTPUT", str(folder))
+            patch.setenv("JUPYTER_PATH", os.path.join(sys.prefix, "share", "jupyter"))
+            notebook = source / "chapters/01-roots.ipynb"
+            papermill.execute_notebook(notebook, folder / "notebook.ipynb", progress_bar=False)
+
+    def skip(folder):
+        folder.mkdir()
+        shutil.copy(source / "chapters/02-skipped.ipynb", folder / "notebook.ipynb")
+
+    ran = Record.load(once("ran", run))
+    ran = dataclasses.replace(ran, commit="ab" * 20, versions={"mfcore": "9.8.7"})
+    folder = once("skipped", skip)
+    return [ran, Record("02-skipped", status="skipped", reason="No *hub* <here>.", folder=folder)]
 
 
 @pytest.fixture(scope="session")
-def site(source, records):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SOURCE_DATE_EPOCH", "0")
-        render.html(source, records, source.parent / "site")
-    return source.parent / "site"
+def site(source, records, once):
+    def build(folder):
+        # In a copy, since other workers may be copying the source while this fills its cache.
+        root = shutil.copytree(source, folder / source.name)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SOURCE_DATE_EPOCH", "0")
+            render.html(root, records, folder / "site")
+
+    return once("built", build) / "site"
+
+
+@pytest.fixture(scope="session")
+def copy_source(source, site):
+    """Copies the book to a folder, with the scripts that the first build fetched from npm."""
+    return lambda folder: shutil.copytree(site.parent / source.name, folder)
 
 
 def _needs(what, present):

@@ -1,5 +1,6 @@
 """Each rule of the browser check fails on the fault that it is there for, and only that rule."""
 
+import json
 import re
 import shutil
 
@@ -8,6 +9,8 @@ import pytest
 
 from bookbuild.errors import BookError
 from bookbuild.render import check
+
+pytestmark = pytest.mark.slow
 
 HEAD = '<!DOCTYPE html><html lang="en"><title>A page</title>'
 PICTURE = '<figure class="book-figure"><img src="dot.svg" alt="A dot" height="200"></figure>'
@@ -58,8 +61,16 @@ CLEAN = (
 
 
 @pytest.fixture(scope="module")
-def problems(site, browser, tmp_path_factory):
-    root = tmp_path_factory.mktemp("faults") / "site"
+def problems(site, browser, once):
+    def find(folder):
+        write_faults(site, folder / "site")
+        (folder / "found.json").write_text(json.dumps(check.check(folder / "site", browser)))
+
+    found = json.loads((once("faults", find) / "found.json").read_text())
+    return [check.Problem(*problem) for problem in found]
+
+
+def write_faults(site, root):
     shutil.copytree(site / "_static/mathjax", root / "_static")
     (root.parent / "elsewhere.txt").touch()
     (root / "dot.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>')
@@ -73,7 +84,6 @@ def problems(site, browser, tmp_path_factory):
     for name, text in {"myst": "{cite:t}`key`", "path": "See /tmp/run/out.csv"}.items():
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(text)])
         nbformat.write(notebook, root / f"{name}.ipynb")
-    return check.check(root, browser)
 
 
 def rules(problems, file):
@@ -100,7 +110,7 @@ def test_broken_search_is_found(site, browser, problems, tmp_path):
     for page in check.pages(root):
         if page.name not in ("index.html", "search.html"):
             page.unlink()
-    index = root / "searchindex.js"
+    index = root / "_static/search-places.js"
     index.write_text(re.sub("(?i)transform", "x", index.read_text("utf-8")), "utf-8")
     assert "search" in rules(check.check(root, browser, patience=1), "search.html")
 

@@ -36,6 +36,7 @@ STYLES = {
         r"\usepackage{natbib,hyperref}",
         r"\bibliographystyle{plainnat}" + BIBTEX,
     ),
+    "apacite": (r"\usepackage{apacite}", r"\bibliographystyle{apacite}" + BIBTEX),
     "biblatex": (r"\usepackage{biblatex}\addbibresource{entries.bib}", r"\printbibliography"),
 }
 
@@ -52,6 +53,7 @@ def no_overrides(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", STYLES)
 def test_entries_compile_and_print_every_address(tex, tmp_path, style):
     figure = Figure("a-b", r"Hölder & 50% of $\gamma$", "", "", "Theorem 3.7", 0, 0)
@@ -72,8 +74,13 @@ def test_entries_compile_and_print_every_address(tex, tmp_path, style):
     text = "".join(text.split())
     assert text.count(f"{SITE.base_url}/{page}") == 1
     assert text.count(SITE.repository) == 2 and text.count(SITE.doi) >= 2
-    prints_url = style in ("plainnat", "hyperref", "biblatex")
+    prints_url = style in ("plainnat", "hyperref", "apacite", "biblatex")
     assert text.count(SITE.base_url) == (4 if prints_url else 2)
+
+
+def test_a_doi_with_an_underscore_is_protected_even_if_the_address_is_plain():
+    assert bibtex.book(Site("T", "A", "2026", doi="10.1234/a_b"), "1").startswith("@preamble")
+    assert bibtex.book(Site("T", "A", "2026", doi="10.1234/ab"), "1").startswith("@misc")
 
 
 def test_a_reference_manager_finds_the_address_and_the_doi():

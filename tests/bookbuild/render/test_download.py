@@ -32,6 +32,7 @@ def chapter(source):
     return nbformat.read(source / "chapters/01-roots.ipynb", as_version=4)
 
 
+@pytest.mark.slow
 def test_download_is_plain_markdown(site):
     notebook = nbformat.read(site / "notebooks/01-roots.ipynb", as_version=4)
     nbformat.validate(notebook)
@@ -47,6 +48,7 @@ def test_download_is_plain_markdown(site):
     assert ">" not in display
 
 
+@pytest.mark.slow
 def test_code_is_kept_and_the_run_is_not(source, records, chapter):
     executed = nbformat.read(records[0].notebook, as_version=4)
     injected = nbformat.v4.new_code_cell("seed = 7", metadata={"tags": ["injected-parameters"]})
@@ -62,6 +64,7 @@ def test_code_is_kept_and_the_run_is_not(source, records, chapter):
     assert "papermill" not in nbformat.writes(plain)
 
 
+@pytest.mark.slow
 def test_before_any_build_lab_shows_the_published_numbers(source, records, chapter, tmp_path):
     root = shutil.copytree(source, tmp_path / "book")
     published.write(root, records[:1], whole_book=True)
@@ -87,6 +90,7 @@ def test_links_to_boxes_figures_and_statements_have_somewhere_to_land(source, ch
     assert "a (chapter 1) b (chapter 1)" in prose(plain_notebook(other, source, {}, alone=True))
 
 
+@pytest.mark.slow
 def test_sentences_follow_the_readers_run(source, chapter, tmp_path):
     """The first is above the cell that sets its value, and the second is in a box."""
     parameters, start = chapter.cells[1:3]

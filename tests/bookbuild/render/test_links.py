@@ -3,6 +3,8 @@
 import pytest
 from bs4 import BeautifulSoup
 
+pytestmark = pytest.mark.slow
+
 
 def article(site, name):
     text = (site / "chapters" / f"{name}.html").read_text(encoding="utf-8")
@@ -57,6 +59,12 @@ def test_consecutive_folded_cells_share_one_fold(site):
     assert len(fold.select(".cell")) == 2
     assert "book.figure(" in fold.select_one("#code-root-decay").text
     assert not fold.select("figure, table, .output")
+
+
+def test_manual_links_to_the_changelog(site):
+    citing = BeautifulSoup((site / "docs/citing.html").read_text("utf-8"), "html.parser")
+    assert links(citing.article) == [("the changes", "../CHANGELOG.html#upgrading")]
+    assert 'id="upgrading"' in (site / "CHANGELOG.html").read_text("utf-8")
 
 
 def test_names_in_code_and_notation_link_to_the_api(site):

@@ -2,9 +2,11 @@
 
 import re
 
+import pytest
 from sphinx.cmd.build import build_main
 
 
+@pytest.mark.slow
 def test_chapters_and_figures_are_numbered_by_their_files(tmp_path):
     order = ["01-first", "16-late", "02-second"]
     (tmp_path / "chapters").mkdir()

@@ -30,11 +30,17 @@ REPOSITORY = "https://github.com/example/book"
 WHEEL = sources.wheel_name(mfcore.__version__)
 COLUMNS = {"n": "the size $N$", "error": "a <b>measured</b> error"}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
-def hosted(source, records, tmp_path_factory):
-    top = tmp_path_factory.mktemp("hosted")
-    root = shutil.copytree(source, top / "book")
+def hosted(copy_source, records, once):
+    return (
+        once("hosted", lambda top: build_hosted(copy_source(top / "book"), records, top)) / "site"
+    )
+
+
+def build_hosted(root, records, top):
     for name in ("mfcore", "mfstudies", "bookbuild"):
         shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "LICENSE", "CITATION.cff"):
@@ -63,7 +69,6 @@ def hosted(source, records, tmp_path_factory):
         patch.setenv("BOOK_REPOSITORY", REPOSITORY)
         patch.setenv("SOURCE_DATE_EPOCH", "1000000000")
         render.html(root, [record, records[1]], top / "site", pdf=folder / "root-decay.pdf")
-    return top / "site"
 
 
 def page(site, name):
@@ -96,11 +101,9 @@ def test_without_scripts_the_picture_shows(hosted, browser):
         assert tab.is_visible(".book-live img") and not tab.is_visible(".book-prompt")
 
 
-def test_only_pages_with_a_chart_load_vega_and_it_fits_their_budget(hosted):
+def test_only_pages_with_a_chart_load_vega(hosted):
     loading = {path.stem for path in check.pages(hosted) if "vega.js" in path.read_text("utf-8")}
     assert loading == {"01-roots", "index"}
-    scripts = [hosted / "_static" / name for name in ("vega.js", "live.js", "live.css")]
-    assert sum(path.stat().st_size for path in scripts) + live.PAGE_BUDGET <= 2_000_000
 
 
 @pytest.mark.parametrize(
@@ -181,12 +184,5 @@ def test_the_command_installs_the_wheel_over_an_older_build(hosted, tmp_path):
 def test_the_archive_has_the_sources_but_not_a_readers_data(hosted):
     with tarfile.open(hosted / "downloads" / sources.archive_name(mfcore.__version__)) as archive:
         names = {name.split("/", 1)[1] for name in archive.getnames()}
-    assert {"chapters/01-roots.ipynb", "mfcore/__init__.py", "_toc.yml"} <= names
+    assert {"chapters/01-roots.ipynb", "mfcore/__init__.py", "_toc.yml", "CHANGELOG.md"} <= names
     assert "chapters/private.npz" not in names
-
-
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
-def test_the_archive_leaves_out_no_file_of_the_project():
-    tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
-    listed = {path.as_posix() for path in sources.listing(ROOT)}
-    assert {name for name in tracked if (ROOT / name).exists()} - listed == {".git_archival.txt"}

@@ -26,6 +26,7 @@ def words(pdf):
     return " ".join(run("pdftotext", "-layout", pdf, "-").split())
 
 
+@pytest.mark.slow
 def test_figure_and_entry_drop_into_an_article(site, tex, tmp_path):
     for name in ("root-decay.pdf", "root-decay.bib"):
         shutil.copy(site / "figures" / name, tmp_path)
@@ -40,6 +41,7 @@ def test_figure_and_entry_drop_into_an_article(site, tex, tmp_path):
     assert all("Type 3" not in font and font.split()[-5] == "yes" for font in fonts)
 
 
+@pytest.mark.slow
 def test_pdf_prints_folded_text_but_not_folded_code(source, records, tex, tmp_path, capsys):
     render.pdf(source, records, tmp_path / "book.pdf", "A 100% quick run")
     assert capsys.readouterr().err == ""  # no wide line, missing character or dead link
@@ -55,7 +57,7 @@ def test_pdf_prints_folded_text_but_not_folded_code(source, records, tex, tmp_pa
     assert re.search(r"Bibliography .*Frank Cole.*2610\.07717", text)
 
 
-def test_without_tex_it_says_what_to_install(source, records, tmp_path, monkeypatch):
+def test_without_tex_it_says_what_to_install(source, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(BookError, match="(?s)xelatex.*apt-get install texlive-xetex"):
-        render.pdf(source, records, tmp_path / "book.pdf")
+        render.pdf(source, [], tmp_path / "book.pdf")

@@ -3,11 +3,14 @@
 import importlib
 import inspect
 import re
+import subprocess
 from pathlib import Path
 
+import pytest
 import yaml
 
 import mfcore
+from bookbuild.render import sources
 
 ROOT = Path(__file__).parents[3]
 
@@ -32,6 +35,13 @@ def test_contents_list_every_page_and_the_chapters_numbers_rise():
     assert {toc["root"], *listed} == {"CHANGELOG", *(page_name(p) for p in pages if p.is_file())}
     numbered = [name for part in toc["parts"] if "numbered" in part for name in pages_of(part)]
     assert [int(Path(name).name[:2]) for name in numbered] == [*range(1, len(numbered) + 1)]
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+def test_the_archive_leaves_out_no_file_of_the_project():
+    tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
+    listed = {path.as_posix() for path in sources.listing(ROOT)}
+    assert {name for name in tracked if (ROOT / name).exists()} - listed == {".git_archival.txt"}
 
 
 def test_api_reference_covers_the_library():

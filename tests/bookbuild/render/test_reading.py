@@ -6,6 +6,8 @@ import pytest
 
 from bookbuild.render import check
 
+pytestmark = pytest.mark.slow
+
 TOP = "selector => document.querySelector(selector).getBoundingClientRect().top"
 
 
@@ -107,6 +109,34 @@ def test_tap_enlarges_a_figure(read):
     assert tab.locator("dialog[open] img").bounding_box()["width"] > 2 * check.PHONE["width"]
     tab.tap("dialog[open] button")
     tab.wait_for_selector(".book-enlarged", state="detached")
+    tab.wait_for_function("!history.state?.enlarged")  # or Back would take two presses to leave
+
+
+def test_back_closes_an_enlarged_figure_and_stays_at_it(read):
+    tab = read(viewport=check.PHONE, has_touch=True)
+    tab.evaluate("scrollTo({top: 120, behavior: 'instant'})")
+    tab.tap(".book-figure img")
+    tab.evaluate("history.back()")
+    tab.wait_for_selector(".book-enlarged", state="detached")
+    assert tab.url.endswith("01-roots.html")
+    assert tab.evaluate("scrollY") == pytest.approx(120, abs=1)
+
+
+def test_contents_drawer_closes_on_the_place_that_was_tapped(read):
+    tab = read(viewport=check.PHONE, has_touch=True, reduced_motion="reduce")
+    tab.tap(".secondary-toggle >> visible=true")
+    tab.tap('dialog[open] a[href="#the-paper-s-proof"]')
+    tab.wait_for_selector("#pst-secondary-sidebar .toc-entry", state="attached")
+    assert not tab.locator("dialog[open]").count()
+    assert 0 <= tab.evaluate(TOP, "#the-paper-s-proof") < 100
+
+
+def test_source_page_shows_whole_lines_on_a_laptop(read, site):
+    tab = read()
+    tab.goto(next(site.glob("_modules/mfcore/*.html")).as_uri())
+    code = tab.locator("article pre")
+    code.evaluate("pre => pre.append('a long line '.repeat(20))")
+    assert code.evaluate("pre => pre.scrollWidth - pre.clientWidth") == 0
 
 
 def test_print_has_proofs_solutions_and_whole_lines_in_black(read, tex, tmp_path):
@@ -115,7 +145,8 @@ def test_print_has_proofs_solutions_and_whole_lines_in_black(read, tex, tmp_path
     tab.pdf(path=tmp_path / "page.pdf", format="A5")
     command = ["pdftotext", "-raw", tmp_path / "page.pdf", "-"]
     sheets = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    for part in ("1. Square roots", "By convexity", "Take logarithms.", 'result="Theorem 3.7"'):
+    solution = ("Take logarithms.", "print('solved'", "solved -0.5")
+    for part in ("1. Square roots", "By convexity", *solution, 'result="Theorem 3.7"'):
         assert part in " ".join(sheets.split())
     assert not tab.is_visible("text=By convexity")
     assert tab.evaluate("document.documentElement.dataset.theme") == "dark"

@@ -1,8 +1,14 @@
 """Search, as a reader uses it: from the site's folder, in a browser."""
 
-from urllib.parse import quote
-
 import pytest
+
+pytestmark = pytest.mark.slow
+
+# As if the query were in the address, without the cost of loading the page for each.
+SEARCH = """(query) => {
+  document.getElementById("search-results").replaceChildren();
+  Search.performSearch(query);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -12,7 +18,9 @@ def search(site, browser):
         tab.set_default_timeout(120_000)  # for a busy machine
 
         def results(query):
-            tab.goto(f"{(site / 'search.html').as_uri()}?q={quote(query)}")
+            if not tab.url.endswith("search.html"):
+                tab.goto((site / "search.html").as_uri())
+            tab.evaluate(SEARCH, query)
             tab.wait_for_selector("#search-results .search-summary:not(:empty)")
             return tab.locator("#search-results li")
 
@@ -42,7 +50,11 @@ def places(results):
         ("mf.w1", "api.html#mfcore.w1"),
         ("w1", "api.html#mfcore.w1"),
         ("precise.w1", "api.html#mfstudies.precise.w1"),
+        ("agrees", "api.html#mfcore.Slope.agrees"),
+        ("chapter 3", "03-absent.html#depth"),
         ("logarithms", "01-roots.html#exercises"),
+        ("logaritms", "01-roots.html#exercises"),
+        ("find the slope by a logarithm", "01-roots.html#exercises"),
     ],
 )
 def test_first_hit_is_the_definition(search, query, place):
@@ -56,6 +68,16 @@ def test_statement_is_followed_by_its_mentions_and_an_unknown_one_finds_nothing(
     ]
     assert places(search("Theorem 8.88")) == []
     assert places(search("Lemma B.1")) == []
+
+
+@pytest.mark.parametrize("query", ["Peyré", "peyre"])
+def test_accents_do_not_matter(search, query):
+    assert "CHANGELOG.html#upgrading" in places(search(query))
+
+
+def test_code_is_found_only_where_it_is_shown(search):
+    assert search("eighty").locator(".highlighted").all_inner_texts() == ["eighty"]
+    assert places(search("subplots")) == []
 
 
 def test_hit_opens_at_the_statement(search):

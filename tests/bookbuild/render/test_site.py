@@ -17,6 +17,8 @@ from bookbuild.record import Check
 from bookbuild.render import check
 from bookbuild.verify import published
 
+pytestmark = pytest.mark.slow
+
 
 def article(site, name):
     text = (site / "chapters" / f"{name}.html").read_text(encoding="utf-8")
@@ -106,7 +108,13 @@ def test_copy_button_and_code_link_work(site, browser):
 
 
 @pytest.fixture(scope="module")
-def changed_site(source, records, tmp_path_factory):
+def changed_site(copy_source, records, once):
+    name = "papers [2026] *?"
+    folder = once("changed", lambda top: build_changed(copy_source(top / name), records))
+    return folder / name / "_build/html"
+
+
+def build_changed(root, records):
     record = dataclasses.replace(
         records[0],
         kind="custom",
@@ -116,8 +124,6 @@ def changed_site(source, records, tmp_path_factory):
         changed=["seed"],
         checks=[Check("The error falls", False, "it rose")],
     )
-    root = shutil.copytree(source, tmp_path_factory.mktemp("changed") / "papers [2026] *?")
-    site = root / "_build/html"
     (root / "published").mkdir()
     chapters = {"03-absent": {"figures": {}, "values": {"depth": {"text": "6"}}}}
     (root / "published/index.json").write_text(
@@ -125,8 +131,7 @@ def changed_site(source, records, tmp_path_factory):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BOOK_URL", "https://example.org/book")
-        render.html(root, [record], site, "Not the <published> book.")
-    return site
+        render.html(root, [record], root / "_build/html", "Not the <published> book.")
 
 
 def test_figures_survive_a_path_with_brackets(changed_site):
@@ -163,8 +168,8 @@ def test_changed_run_cannot_pass_for_the_published_one(changed_site):
     assert any("published={'seed': 0" in cell.source for cell in offered.cells)
 
 
-def test_mistakes_in_the_sources_stop_the_build(source, records, tmp_path):
-    root = shutil.copytree(source, tmp_path / "book")
+def test_mistakes_in_the_sources_stop_the_build(copy_source, records, tmp_path):
+    root = copy_source(tmp_path / "book")
     (root / "chapters/index.md").write_text(
         "# Landing\n\n{glue:text}`01-roots.ipynb::slop` [a](nowhere.md)\n\n"
         "[b](01-roots.ipynb#no-box) [c](#no-place)\n\n"
@@ -177,8 +182,8 @@ def test_mistakes_in_the_sources_stop_the_build(source, records, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["book"]
 
 
-def test_plain_jupyter_book_executes_and_shows_figures(source, site, tmp_path):
-    root = shutil.copytree(source, tmp_path / "book")
+def test_plain_jupyter_book_executes_and_shows_figures(copy_source, site, tmp_path):
+    root = copy_source(tmp_path / "book")
     toc = yaml.safe_load((root / "_toc.yml").read_text())
     toc["parts"][0]["chapters"].pop()
     (root / "_toc.yml").write_text(yaml.safe_dump(toc))

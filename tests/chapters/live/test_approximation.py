@@ -7,6 +7,8 @@ import pytest
 
 import mfcore as mf
 
+pytestmark = pytest.mark.slow
+
 
 def cloud(chart, series):
     dots = chart.marks("symbol")

@@ -5,6 +5,8 @@ import pytest
 
 import mfcore as mf
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("angle", "distance", "strength"), [(20, 2.0, 1.0), (110, 2.5, 2.0), (45, 0.75, 0.0)]

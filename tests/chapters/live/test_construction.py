@@ -8,6 +8,8 @@ from scipy import stats
 
 import mfcore as mf
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("prior", "n"), [("left", 16), ("right", 16), ("narrow", 1)])
 def test_each_control_moves_the_curves_the_marker_and_the_error(live, prior, n):

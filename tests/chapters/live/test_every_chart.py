@@ -7,6 +7,8 @@ import pytest
 
 from bookbuild.run.spec import Spec, chapter_paths, code_cells
 
+pytestmark = pytest.mark.slow
+
 
 def live_figures():
     for path in chapter_paths(Path(__file__).parents[3]):

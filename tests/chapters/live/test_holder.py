@@ -7,6 +7,8 @@ import pytest
 from mfstudies import precise
 from mfstudies.witnesses import holder_witness
 
+pytestmark = pytest.mark.slow
+
 CONTROLS = ("kappa", "place", "rarity")
 
 

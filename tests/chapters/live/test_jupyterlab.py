@@ -15,6 +15,8 @@ from playwright.sync_api import expect
 from bookbuild.record import Record
 from bookbuild.render.download import for_page
 
+pytestmark = pytest.mark.slow
+
 FIGURE = """\
 import altair as alt
 import pandas as pd

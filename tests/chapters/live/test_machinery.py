@@ -47,6 +47,7 @@ def panels(chart):
     return [chart.root.get_by_text(title).bounding_box() for title in ("A formula", "A table")]
 
 
+@pytest.mark.slow
 def test_each_kind_of_control_answers_the_keyboard(show, html):
     chart = show(html)
     assert chart.marks("symbol").z.item() == 0.3
@@ -56,6 +57,7 @@ def test_each_kind_of_control_answers_the_keyboard(show, html):
     assert "Twice the power is 3" in chart.text()
 
 
+@pytest.mark.slow
 def test_controls_have_names_and_say_their_values(show, html):
     tab = show(html).tab
     assert tab.get_by_role("slider", name="N", exact=True).get_attribute("aria-valuetext") == "0.3"
@@ -63,6 +65,7 @@ def test_controls_have_names_and_say_their_values(show, html):
     assert tab.get_by_role("img", name="Two panels").locator("svg").is_visible()
 
 
+@pytest.mark.slow
 def test_controls_answer_a_finger(show, html):
     chart = show(html, width=360, has_touch=True)
     slider = chart.tab.get_by_role("slider", name="Power")
@@ -71,6 +74,7 @@ def test_controls_answer_a_finger(show, html):
     assert (chart.value("power"), chart.value("law")) == (3, "</script>")
 
 
+@pytest.mark.slow
 def test_panels_stack_on_a_phone_and_keep_their_state_and_focus(show, html):
     chart = show(html).set(power=3)
     left, right = panels(chart)
@@ -84,12 +88,14 @@ def test_panels_stack_on_a_phone_and_keep_their_state_and_focus(show, html):
     assert chart.marks("line").y.to_numpy() == pytest.approx(X**2.5)
 
 
+@pytest.mark.slow
 def test_a_changed_runs_chart_is_stamped_and_the_published_one_is_not(show, html):
     assert not show(html).root.locator(".book-stamp").count()
     stamped = charts.standalone(charts.specification(example(), "f", "Not <b>it"), "Two", b"")
     assert show(stamped).root.locator(".book-stamp").inner_text() == "Not <b>it"
 
 
+@pytest.mark.slow
 def test_black_follows_the_colour_of_the_text(show, html):
     chart = show(html)
     chart.tab.evaluate("document.body.style.color = 'rgb(230, 231, 232)'")

@@ -5,6 +5,8 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import chi
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def chart(live):

@@ -6,6 +6,8 @@ from scipy.special import log_ndtr
 
 import mfcore as mf
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def chart(live):

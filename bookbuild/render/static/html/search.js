@@ -26,6 +26,7 @@
   }
   const definitions = placesOf("definitions");
   const passages = placesOf("passages");
+  let wordIndex; // made when it is first needed, which for a numbered statement is never
 
   // "\mathsf W_1", "W₁" and "W1" are one name.
   function bare(name) {
@@ -89,14 +90,19 @@
     return [...proofs, ...named(label), ...mentions(ANY_STATEMENT, label)];
   }
 
-  // A hit is a place, and the terms to highlight in it.
-  function byWords(query) {
+  function makeIndex() {
     const weighted = passages.map((place) => {
       const opensPage = place.title === place.pageTitle;
       return { ...place, weight: opensPage ? OPENING_WEIGHT : 1 };
     });
+    return new BookWords.Index(weighted, WEIGHTS);
+  }
+
+  // A hit is a place, and the terms to highlight in it.
+  function byWords(query) {
+    wordIndex ??= makeIndex();
     const hits = [];
-    for (const { text: place, terms } of new BookWords.Index(weighted, WEIGHTS).find(query)) {
+    for (const { text: place, terms } of wordIndex.find(query)) {
       const fromPage = hits.filter((hit) => hit.place.page === place.page);
       if (fromPage.length < PASSAGES_PER_PAGE) hits.push({ place, terms });
     }
