@@ -21,7 +21,7 @@ COVERED = """(root) => [...root.querySelectorAll("input, .book-control-choices l
     const { left, top, width, height } = control.getBoundingClientRect();
     const hits = [0.1, 0.5, 0.9].map((part) =>
       document.elementFromPoint(left + part * width, top + height / 2));
-    return hits.filter((hit) => hit && !root.contains(hit)).map((hit) => hit.outerHTML.slice(0, 80));
+    return hits.filter((hit) => hit && !root.contains(hit)).map((hit) => hit.id || hit.className);
   })"""
 # The focus is just before the chart, which is still below the window.
 FOCUS_ABOVE = """(root) => {
