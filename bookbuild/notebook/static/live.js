@@ -29,7 +29,9 @@
     legend: { orient: "bottom", title: null, offset: 8, labelLimit: 0 },
     title: { anchor: "start", fontWeight: 600 },
     mark: { color: "#0072B2" },
-    range: { category: ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "black"] },
+    range: {
+      category: ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "black"],
+    },
   };
 
   function element(tag, properties, ...children) {

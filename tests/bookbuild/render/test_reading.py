@@ -11,22 +11,24 @@ pytestmark = pytest.mark.slow
 TOP = "selector => document.querySelector(selector).getBoundingClientRect().top"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def read(site, browser):
-    """Opens the chapter, and waits for its formulas."""
-    contexts = []
+    """Opens the chapter, and waits for its formulas. A new tab costs more than a page's load."""
+    tabs = {}
 
-    def open_chapter(anchor="", viewport=check.LAPTOP, **options):
-        contexts.append(browser.new_context(viewport=viewport, **options))
-        tab = contexts[-1].new_page()
+    def open_chapter(anchor="", viewport=check.LAPTOP, has_touch=False, **media):
+        if has_touch not in tabs:
+            tabs[has_touch] = browser.new_page(has_touch=has_touch)
+        tab = tabs[has_touch]
         tab.set_default_timeout(120_000)  # for a busy machine
+        tab.goto("about:blank")
+        tab.set_viewport_size(viewport)
+        tab.emulate_media(**{"media": "null", "color_scheme": "light", **media})
         tab.goto((site / "chapters/01-roots.html").as_uri() + anchor)
         tab.evaluate("MathJax.startup.promise")
         return tab
 
-    yield open_chapter
-    for context in contexts:
-        context.close()
+    return open_chapter
 
 
 def follow_and_return(tab, link):
@@ -123,12 +125,12 @@ def test_back_closes_an_enlarged_figure_and_stays_at_it(read):
 
 
 def test_contents_drawer_closes_on_the_place_that_was_tapped(read):
-    tab = read(viewport=check.PHONE, has_touch=True, reduced_motion="reduce")
+    tab = read(viewport=check.PHONE, has_touch=True)
     tab.tap(".secondary-toggle >> visible=true")
     tab.tap('dialog[open] a[href="#the-paper-s-proof"]')
     tab.wait_for_selector("#pst-secondary-sidebar .toc-entry", state="attached")
     assert not tab.locator("dialog[open]").count()
-    assert 0 <= tab.evaluate(TOP, "#the-paper-s-proof") < 100
+    tab.wait_for_function(f"Math.abs(({TOP})('#the-paper-s-proof') - 64) < 20")
 
 
 def test_source_page_shows_whole_lines_on_a_laptop(read, site):

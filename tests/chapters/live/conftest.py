@@ -117,13 +117,20 @@ def browser(pytestconfig):
         yield browser
 
 
+@pytest.fixture(scope="module")
+def context_with(browser):
+    """A context with no network, shared by the tests that ask for the same options."""
+    return cache(lambda **options: browser.new_context(offline=True, **options))
+
+
 @pytest.fixture
-def show(browser):
+def show(context_with):
     """Opens a notebook's HTML output with no network. Any error or NaN on it fails the test."""
     opened, errors = [], []
 
     def show(html, names=None, *, width=760, **options):
-        tab = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
+        tab = context_with(**options).new_page()
+        tab.set_viewport_size({"width": width, "height": 800})
         tab.on("pageerror", lambda error: errors.append(error.message))
         tab.set_content(f'<!doctype html><body style="margin: 0 16px">{html}')
         opened.append(Chart(tab, names))
