@@ -1,7 +1,7 @@
 """Turn user input into checked, read-only float64 arrays, or say what is wrong with it."""
 
 import sys
-import warnings
+from decimal import Decimal
 from functools import cache
 from numbers import Integral
 from typing import Any
@@ -31,7 +31,7 @@ def frozen(values: Array) -> Array:
 def real(name: str, value: Any, *, positions: bool = False) -> Array:
     """A float64 copy, unless that would lose a mask, a value or the difference between two.
 
-    Distances subtract `positions`, so for those any rounding is reported.
+    Distances subtract `positions`, so for those a loss of digits is refused.
     """
     if _has_mask(value):
         raise ValueError(f"{name} has masked entries; remove them, as with array.compressed()")
@@ -46,7 +46,7 @@ def real(name: str, value: Any, *, positions: bool = False) -> Array:
     wider_than_float64 = raw.dtype.kind == "O" or raw.dtype.itemsize > 8
     may_hold_integers = raw.dtype.kind in "iu" or isinstance(value, list | tuple)
     if wider_than_float64 or (may_hold_integers and (np.abs(result) >= EXACT_INTEGERS).any()):
-        _report_rounding(name, np.array(value, dtype=object), result, positions)
+        _refuse_rounding(name, np.array(value, dtype=object), result, positions)
     return result
 
 
@@ -56,8 +56,8 @@ def _has_mask(value: Any) -> bool:
     return isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value)
 
 
-def _report_rounding(name: str, given: np.ndarray, result: Array, positions: bool) -> None:
-    """Refuse a number that became 0. Among `positions`, also refuse two that became one."""
+def _refuse_rounding(name: str, given: np.ndarray, result: Array, positions: bool) -> None:
+    """Refuse a number that became 0. Among `positions`, refuse any that lost digits."""
     sources: dict[float, Any] = {0.0: 0}  # for each rounded value, the first number that gave it
     for item, rounded in zip(given.ravel(), result.ravel().tolist(), strict=True):
         exact = int(item) if isinstance(item, Integral) else item
@@ -66,10 +66,16 @@ def _report_rounding(name: str, given: np.ndarray, result: Array, positions: boo
         other = sources.setdefault(rounded, exact)
         if other != exact and (positions or rounded == 0):
             raise ValueError(f"{name} holds {exact}, which float64 cannot tell from {other}")
-        if positions and exact != rounded:
-            if isinstance(exact, int):
-                raise ValueError(f"{name} holds {exact}, which float64 would round; shift the data")
-            warnings.warn(f"{name} has more digits than float64, and is rounded", stacklevel=5)
+        if not positions or exact == rounded:
+            continue
+        if isinstance(exact, int):
+            raise ValueError(f"{name} holds {exact}, which float64 would round; shift the data")
+        # A short decimal, such as Decimal("0.1"), loses no more than the float 0.1 does.
+        if not (isinstance(exact, Decimal) and exact == Decimal(repr(rounded))):
+            raise ValueError(
+                f"{name} holds {exact}, which has more digits than float64. If they do not "
+                f"matter, pass np.asarray({name}, dtype=float)"
+            )
 
 
 def array(

@@ -16,6 +16,9 @@ SLACK = 0.02
 #: The lengths of the tilts that are tried along each coordinate, in one over its deviation.
 TILTS = (-4, -2, -1, -0.5, 0.5, 1, 2, 4)
 
+#: Draws cannot judge tilts this long, but the formula must still increase.
+FAR_TILT = 30
+
 #: At most this many coordinates are tilted.
 TILTED_COORDINATES = 16
 
@@ -32,6 +35,7 @@ def require_one_law(law: Measure) -> None:
     _require_zero_mean(law, "variance", centred**2 - variances, equal_weights, variances)
 
     for axis in np.flatnonzero(deviations)[:TILTED_COORDINATES]:
+        _require_monotone(law, axis, deviations[axis])
         for length in TILTS:
             tilt = length / deviations[axis] * np.eye(law.dim)[axis]
             scores = centred @ tilt
@@ -41,6 +45,20 @@ def require_one_law(law: Measure) -> None:
                 _require_zero_mean(
                     law, "tilted mean", centred - claimed, softmax(scores), deviations
                 )
+
+
+def _require_monotone(law: Measure, axis: int, deviation: float) -> None:
+    """A stronger tilt never moves the mean back. A formula beyond its range often does."""
+    lengths = np.linspace(-FAR_TILT, FAR_TILT, 400) / deviation
+    with np.errstate(all="ignore"):  # an overflow is refused where such a tilt is really needed
+        means = np.reshape(law._tilted_mean(np.outer(lengths, np.eye(law.dim)[axis])), (400, -1))
+        falls = np.diff(means[:, axis]) < -SLACK * deviation
+    if falls.any():
+        raise RuntimeError(
+            f"{type(law).__name__}._tilted_mean falls as the tilt grows past "
+            f"{lengths[falls.argmax()]:.3g}, which no tilted mean does. Either the formula is "
+            "wrong, or the law's tail is too heavy for such a tilt to exist"
+        )
 
 
 def _require_zero_mean(law: Measure, name: str, gaps: Array, weights: Array, units: Array) -> None:

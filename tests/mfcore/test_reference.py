@@ -259,9 +259,12 @@ class Interval(mf.Measure):
 def test_a_law_whose_draws_and_tilts_disagree_is_refused(scale, shift, name):
     layer = mf.Attention(2, 1, 1)
     with pytest.raises(RuntimeError, match=f"Interval._draw and _tilted_mean .* the {name}"):
-        mf.sampling_error(layer, Interval(scale, shift), [64])
+        measure(layer, Interval(scale, shift))
+
+
+def test_a_readers_law_gives_the_error_of_the_same_law_from_the_library():
     own, known = (
-        mf.sampling_error(layer, mu, [64], 200) for mu in (Interval(2, 0), mf.UniformBall(1, 2))
+        measure(attention(1, 2), mu, 64, 200) for mu in (Interval(2, 0), mf.UniformBall(1, 2))
     )
     assert own.upper == pytest.approx(known.upper, rel=0.15)
 
@@ -273,3 +276,15 @@ def test_a_law_whose_tilts_are_right_only_near_zero_is_refused():
 
     with pytest.raises(RuntimeError, match="different values of the tilted mean"):
         measure(attention(1, 1), GaussianTilts(2, 0))
+
+
+def test_a_law_with_too_heavy_a_tail_for_its_tilts_is_refused():
+    class Laplace(Interval):
+        def _tilted_mean(self, t):
+            return 2 * t / (1 - t**2)  # for |t| < 1 only
+
+        def _draw(self, n, rng):
+            return rng.laplace(size=(n, 1))
+
+    with pytest.raises(RuntimeError, match="tail is too heavy"):
+        measure(attention(1, 1), Laplace(1, 0))

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from decimal import Decimal
 from fractions import Fraction
 
 import mpmath
@@ -49,8 +50,12 @@ def test_harmless_conversions_go_through():
     assert mf.Empirical(np.ma.masked_equal([0, 1], 5)).mean == 0.5
     assert mf.Empirical([2**60, 1e300]).points[0, 0] == 2.0**60
     assert mf.theory.sampling_bound(10**30, 3, compact=True) < 1e-9
-    with pytest.warns(UserWarning, match="is rounded"):
-        assert mf.Empirical([Fraction(1, 3)]).mean == 1 / 3
+    assert mf.Empirical([Decimal("0.1")]).mean == 0.1
+
+
+def test_digits_that_a_distance_would_lose_are_refused():
+    with pytest.raises(ValueError, match="more digits than float64"):
+        mf.Empirical([1 + Fraction(1, 10**30)])
 
 
 @pytest.mark.parametrize(
