@@ -33,11 +33,17 @@ def is_source(name: str) -> bool:
     return not name.endswith((".log", "~"))
 
 
-def under(path: Path) -> Iterator[Path]:
+def under(path: Path, *, follow_links: bool = False) -> Iterator[Path]:
     """The file itself, or the sources in the folder, in a fixed order."""
     if path.is_file():
         yield path
-    for folder, subfolders, names in os.walk(path):
+    visited = set()
+    for folder, subfolders, names in os.walk(path, followlinks=follow_links):
+        real = os.path.realpath(folder)
+        if real in visited:  # links can lead in a circle
+            subfolders.clear()
+            continue
+        visited.add(real)
         subfolders[:] = sorted(filter(is_source, subfolders))  # os.walk then enters only these
         for name in sorted(filter(is_source, names)):
             file = Path(folder, name)
@@ -52,7 +58,7 @@ def sha256(file: Path) -> str:
 
 def contents(path: Path, but: Collection[str] = ()) -> str:
     """A digest of a file, or of the files in a folder, which does not depend on where it is."""
-    files = [file for file in under(path) if file.name not in but]
+    files = [file for file in under(path, follow_links=True) if file.name not in but]
     return digest([(file.relative_to(path), sha256(file)) for file in files])
 
 

@@ -65,7 +65,7 @@ def _package_files() -> dict[str, str]:
     found = {}
     for package in provenance.PACKAGES:
         folder = _package_folder(package)
-        for file in under(folder):
+        for file in under(folder, follow_links=True):
             name = Path(package, file.relative_to(folder)).as_posix()
             found[name] = sha256(file)
     return found

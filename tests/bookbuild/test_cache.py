@@ -67,6 +67,21 @@ def test_a_stylesheet_renders_the_pages_again_and_runs_nothing(book, key):
     assert keys.render_key(book.root, [], "") != render_before
 
 
+def test_a_folder_that_a_parameter_names_counts_with_its_linked_subfolders(book, tmp_path):
+    model = tmp_path / "model"
+    weights = tmp_path / "elsewhere" / "weights.safetensors"
+    model.mkdir()
+    weights.parent.mkdir()
+    (model / "0_Transformer").symlink_to(weights.parent)
+    (model / "itself").symlink_to(model)
+    spec = Spec.read(book.write("01-a"))
+    settings = spec.schema.settle({"path": str(model)})
+    weights.write_text("old")
+    before = keys.run_key(spec, settings)
+    weights.write_text("new")
+    assert keys.run_key(spec, settings) != before
+
+
 def test_another_package_version_changes_the_key(key, monkeypatch):
     before = key()
     monkeypatch.setitem(provenance.installed(), "numpy", "0.1")
