@@ -5,8 +5,10 @@ PYTHON ?= python3
 RUN = .venv/bin/python -m
 OPTIONS = $(strip $(addprefix --chapter ,$(CHAPTER)) $(addprefix --profile ,$(PROFILE)) \
 	$(addprefix --jobs ,$(JOBS)) $(ARGS))
+# One process a core. The tests of a file stay in one process, so that they share their fixtures.
+PYTEST = $(RUN) pytest --numprocesses $(or $(JOBS),logical) --dist loadfile
 
-.PHONY: book test lint verify pdf bench lab clean help venv
+.PHONY: book test test-slow lint verify pdf bench lab clean help venv
 
 book: venv ## Run the chapters that changed, and render _build/html
 	$(RUN) bookbuild $(OPTIONS)
@@ -20,8 +22,11 @@ verify: venv ## Run every chapter again, and compare its data with the published
 lab: venv ## Open copies of the chapters in JupyterLab
 	$(RUN) bookbuild lab $(OPTIONS)
 
-test: venv ## Run the tests
-	$(RUN) pytest $(ARGS)
+test: venv ## Run the fast tests
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: venv ## Run the tests that build books, run notebooks or drive browsers
+	$(PYTEST) -m slow $(ARGS)
 
 lint: venv ## Check style with ruff and ESLint, and types with mypy
 	$(RUN) ruff check .
@@ -39,6 +44,6 @@ clean: ## Delete _build, but not .venv or your notebooks in lab/
 	rm -rf _build
 
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-7s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
 	@echo
 	@echo 'Options: PROFILE=quick  CHAPTER=04-holder  JOBS=2  ARGS="-p seed 7"  PYTHON=python3.12'

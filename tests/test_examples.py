@@ -38,13 +38,16 @@ MODULES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_the_examples_of_a_page_run_in_order(page, tmp_path):
     (tmp_path / "example.py").write_text("\n".join(code_of(page)), encoding="utf-8")
+    environment = os.environ | {"MPLBACKEND": "agg"}
+    del environment["MFCORE_WORKERS"]  # as a reader runs it, on every core
     run = subprocess.run(
         [sys.executable, "example.py"],
         cwd=tmp_path,
-        env=os.environ | {"MPLBACKEND": "agg"},
+        env=environment,
         capture_output=True,
         text=True,
     )

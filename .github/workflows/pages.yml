@@ -42,7 +42,7 @@ jobs:
       - name: Lint
         run: make lint
       - name: Test
-        run: make test
+        run: make test test-slow
         env:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}  # optional; empty if the secret is not set
       - name: Find the site's address and the repository
