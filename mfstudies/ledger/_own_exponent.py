@@ -24,7 +24,8 @@ class OwnExponent(NamedTuple):
     log_kappas : array, with one entry for each block
         :math:`c_A` times the :math:`\beta` of the class in which the proof puts the block's inputs.
     log_exponent : float
-        No exponent that the proof supplies is above this one, whatever :math:`\alpha` is.
+        With each network's `lipschitz_bound` as its Lipschitz constant, no exponent that the proof
+        supplies is above this one, whatever :math:`\alpha` is.
     """
 
     log_kappas: Array
@@ -34,8 +35,8 @@ class OwnExponent(NamedTuple):
 def own_exponent(model: Transformer, beta: float) -> OwnExponent:
     r"""Follow the proof of Theorem 3.5, with the best value for each constant that it leaves open.
 
-    Each network's Lipschitz constant is taken to be its `lipschitz_bound`. Theorem 3.7 is false
-    for an arbitrary Hölder exponent, and true for every one below this.
+    Each network's Lipschitz constant is taken to be its `lipschitz_bound`. Theorem 3.7, which
+    needs d >= 3, is false for an arbitrary Hölder exponent, and true for every one below this.
 
     Parameters
     ----------
