@@ -14,13 +14,18 @@ from mfcore.sampling import MAX_SIZE, Experiment, SamplingError, Sweep
 from mfcore.validate import Array
 
 from .family import Operator, answers_to, require_laws
-from .floor import floor_of
+from .floor import Floors
+
+#: Fewer points than this say nothing about a floor.
+MIN_FLOOR_POINTS = 16
 
 
 @dataclass(frozen=True, repr=False)
 class ApproximationError(SamplingError):
-    r"""What `approximation_error` measured. In expectation, Theorem 3.11's left side over the laws
-    lies between ``lower`` and ``upper``, and its limit between ``floor_lower`` and ``floor``.
+    r"""What `approximation_error` measured.
+
+    In expectation, Theorem 3.11's left side over the laws lies between ``lower`` and ``upper``.
+    Its limit for many tokens, the floor, lies between ``floor_lower`` and ``floor``.
 
     Attributes
     ----------
@@ -29,7 +34,8 @@ class ApproximationError(SamplingError):
     worst : (n,) array
         That law's place in `laws`, at each size.
     floors : (len(laws), 2) array
-        A lower and an upper estimate of :math:`\mathsf W_1(\mathsf T[\mu], F(\mu))` for each law.
+        A lower bound and an upper estimate of :math:`\mathsf W_1(\mathsf T[\mu], F(\mu))` for
+        each law.
     reference : str
         How the exact output was found, for the law with the highest floor.
     """
@@ -37,14 +43,23 @@ class ApproximationError(SamplingError):
     worst: np.ndarray
     floors: Array
 
+    def __post_init__(self) -> None:
+        for array in [self.sizes, self.lower, self.upper, self.worst, self.floors, *self.samples]:
+            check.frozen(array)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Keep a copy read-only: NumPy makes copied and unpickled arrays writable."""
+        vars(self).update(state)
+        self.__post_init__()
+
     @property
     def floor(self) -> float:
-        """The upper estimate of the worst error on the laws themselves."""
+        """The worst error on the laws themselves. On average this estimate is not too low."""
         return float(self.floors[:, 1].max())
 
     @property
     def floor_lower(self) -> float:
-        """Its lower estimate."""
+        """A lower bound on that error, with a confidence of about 99.9% for any number of laws."""
         return float(self.floors[:, 0].max())
 
     def table(self) -> Any:
@@ -59,9 +74,8 @@ class ApproximationError(SamplingError):
         ax = super().plot(ax, **style)
         colour = ax.lines[-1].get_color()
         ax.axhline(self.floor, color=colour, linestyle=":")
-        ax.axhspan(
-            max(self.floor_lower, self.floor / 10), self.floor, color=colour, alpha=0.1, lw=0
-        )
+        bottom = max(self.floor_lower, self.floor / 10)  # a log axis cannot reach down to 0
+        ax.axhspan(bottom, self.floor, color=colour, alpha=0.1, lw=0)
         ax.set(ylabel=r"worst mean $\mathsf{W}_1$ error")
         figures.plain_ticks(ax.yaxis)
         return ax
@@ -91,50 +105,75 @@ def approximation_error(
     floor :math:`\max_\mu \mathsf W_1(\mathsf T[\mu], F(\mu))`.
 
     Each law costs about one call of `sampling_error`, whose brackets, reference for
-    :math:`\mathsf T[\mu]`, limits and refusals this shares. A maximum of noisy means is too high,
-    which suits the upper estimate. For the lower one, each replicate is taken from the law that
-    the *other* replicates find worst. The laws that are not listed may be worse.
+    :math:`\mathsf T[\mu]`, limits and refusals this shares. A built model is measured on any
+    law, also outside its family.
 
     Parameters
     ----------
     operator : callable
-        ``operator(law)`` is the measure :math:`F(\mu)`, and is taken as exact.
+        ``operator(law)`` is the measure :math:`F(\mu)`.
     sizes, replicates, seed, draws, workers, progress
         As for `sampling_error`.
     floor_points : int
-        The floor compares clouds of so many evenly spread points. More narrow its bracket.
+        The floor compares clouds of so many evenly spread points. More narrow its bracket. Far
+        mass that is too rare for these clouds widens the bracket by all that it could change.
     grid : (radius, spacing), optional
         The first quadrature grid, in standard deviations. By default it is finer on the line.
     tolerance : float
         How far the reference may be off, as a share of the highest floor. That error is added to
-        the floor's bracket. None tests nothing, and trusts `grid`.
+        the floor's bracket. None tests nothing, and takes `grid` as it is.
     """
     family = require_laws(laws)
     model = require_model(model, family[0])
     sweep = Sweep(sizes, replicates, seed, model.output_dim, draws, workers, progress)
-    if check.count("floor_points", floor_points, 16) > MAX_SIZE:
+    if check.count("floor_points", floor_points, MIN_FLOOR_POINTS) > MAX_SIZE:
         raise ValueError(f"floor_points must be at most {MAX_SIZE:,}, got {floor_points:,}")
-    share = None if tolerance is None else check.positive("tolerance", tolerance)
+    if tolerance is not None:
+        tolerance = check.positive("tolerance", tolerance)
     answers = answers_to(family, operator)
     if answers[0].dim != model.output_dim:
         raise ValueError(
             f"operator gives dimension {answers[0].dim}, but model gives {model.output_dim}"
         )
 
-    floors, reference = floor_of(model, family, answers, floor_points, grid, share, sweep.entropy)
-    pairs = zip(family, answers, strict=True)
-    experiments = [Experiment(model, law, Reference.of(answer)) for law, answer in pairs]
-    found = [sweep.run(each, watch_rare=share is not None) for each in experiments]
-    cases = zip(*(each.samples for each in found), strict=True)
-    worst, samples = zip(*(_worst_case(np.array(rows)) for rows in cases), strict=True)
-    lower, upper = np.transpose([rows.mean(axis=0) for rows in samples])
-    bracket = found[0].sizes, lower, upper, list(samples), reference.note
-    return ApproximationError(*bracket, np.array(worst), floors, reference_error=reference.error)
+    floors = Floors(model, family, answers, floor_points, grid, tolerance, sweep.entropy)
+    floor_brackets, highest_output = floors.measure()
+
+    by_law = []
+    for law, answer in zip(family, answers, strict=True):
+        experiment = Experiment(model, law, Reference.of(answer))
+        by_law.append(sweep.run(experiment, watch_rare=tolerance is not None))
+
+    worst = []
+    samples = []
+    for place in range(len(sweep.sizes)):
+        estimates = np.array([found.samples[place] for found in by_law])
+        worst_law, rows = _worst_case(estimates)
+        worst.append(worst_law)
+        samples.append(rows)
+    means = np.array([rows.mean(axis=0) for rows in samples])
+    return ApproximationError(
+        sizes=np.array(sweep.sizes),
+        lower=means[:, 0],
+        upper=means[:, 1],
+        samples=samples,
+        reference=highest_output.note,
+        reference_error=highest_output.error,
+        worst=np.array(worst),
+        floors=floor_brackets,
+    )
 
 
-def _worst_case(rows: Array) -> tuple[int, Array]:
-    """From (laws, replicates, 2) estimates, the worst law and each replicate's two estimates."""
-    uppers = rows[:, :, 1]
-    worst = int(uppers.sum(axis=1).argmax())
-    by_others = (uppers.sum(axis=1, keepdims=True) - uppers).argmax(axis=0)
-    return worst, np.column_stack([rows[by_others, np.arange(len(by_others)), 0], uppers[worst]])
+def _worst_case(estimates: Array) -> tuple[int, Array]:
+    """From (laws, replicates, 2) estimates, the worst law and (replicates, 2) for the worst case.
+
+    A maximum of noisy means is too high, which suits the upper estimate. For the lower one, each
+    replicate is taken from the law that the *other* replicates find worst.
+    """
+    lowers = estimates[:, :, 0]
+    uppers = estimates[:, :, 1]
+    totals = uppers.sum(axis=1, keepdims=True)
+    worst = int(totals.argmax())
+    worst_for_others = (totals - uppers).argmax(axis=0)
+    replicates = np.arange(len(worst_for_others))
+    return worst, np.column_stack([lowers[worst_for_others, replicates], uppers[worst]])

@@ -1,134 +1,161 @@
-"""The distance from a model's exact output to its target."""
+"""The floor: the distance from a model's exact output to its target.
 
-from functools import cache
+It is trapped with clouds of evenly spread points. W1 is convex, so on average two such clouds are
+no closer than their laws, which gives the upper estimate. Their transport also gives a 1-Lipschitz
+test function. Its gain, the gap between its means under the two laws, is at most the floor. That
+gain is measured on fresh clouds, and the low end of its confidence interval is the lower bound.
+"""
+
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, ndtri
-from scipy.stats import qmc
+from scipy import stats
 
 from mfcore._transport import potentials
-from mfcore.laws import Gaussian, GaussianMixture
-from mfcore.layers import Attention, FeedForward, Transformer
+from mfcore.layers import Transformer
 from mfcore.measures import Empirical, Measure
 from mfcore.reference import FarOutputs, Reference, exact_output
 from mfcore.validate import Array
 from mfcore.wasserstein import w1
 
-from .clouds import _from_standard as from_standard
-from .clouds import _thinned as thinned
+from .clouds import evenly
+from .exact_means import with_exact_means
 
-#: A law that can only be sampled is drawn from this many times for each point that is kept.
-THINNING = 64
-
-#: The largest share of a floor that may come from mass too rare for its clouds to hold.
-UNSEEN = 0.1
-
-
-def floor_of(
-    model: Transformer,
-    laws: list[Measure],
-    answers: list[Measure],
-    n: int,
-    grid: tuple[float, float] | None,
-    share: float | None,
-    seed: list[int],
-) -> tuple[Array, Reference]:
-    """Each law's two estimates of W1(T[law], answer), and the reference behind the highest."""
-    rng = np.random.default_rng(seed)
-    start = grid or ((5.0, 0.02) if laws[0].dim == 1 else (5.0, 0.5 * laws[0].dim - 0.5))
-
-    @cache
-    def rough() -> float:
-        """The highest floor as clouds show it, which sets the accuracy of the references."""
-        size = min(n, 256)
-        outputs = [model.push(Empirical(evenly(law, size, rng))) for law in laws]
-        return max(map(w1, outputs, [Empirical(evenly(nu, size, rng)) for nu in answers]))
-
-    rows, highest = [], None
-    for i, (law, answer) in enumerate(zip(laws, answers, strict=True)):
-        try:
-            allowed = share and (lambda: share * rough())
-            output = exact_output(_with_exact_means(model, law), law, allowed, rng, start)
-        except RuntimeError as error:
-            raise RuntimeError(f"on laws[{i}], {error}") from None
-        rows.append(_bracket(output, answer, n, rng) + [-output.error, output.error])
-        if share and not _are_small(output, answer, n):
-            _require_seen(i, n, rows[-1][1], output, Reference.of(answer))
-        if highest is None or rows[-1][1] > highest[0]:
-            highest = rows[-1][1], output
-    assert highest is not None
-    return np.maximum(rows, 0), highest[1]
+#: The upper estimate is the mean cost over so many pairs of clouds.
+TRANSPORTS = 2
+#: The test function is judged on so many fresh pairs, whose spread shows its noise.
+JUDGES = 8
+#: The chance that the lower bound of any law exceeds its floor. The laws share it equally.
+RISK = 1e-3
+#: Two clouds of up to this many times `points` are compared exactly, at about the same cost.
+EXACT_FACTOR = 4
+#: The first, rough look at the floor uses clouds of at most this size.
+ROUGH_POINTS = 256
+#: Mass too rare for the clouds is surveyed, and widens the bracket, if it may add this share.
+RARE_MATTERS = 0.1
 
 
-def _with_exact_means(model: Transformer, law: Measure) -> Transformer:
-    """A model with the same output on `law`, and no opening head with A = 0 after a ReLU network.
+class Floors:
+    """The floors of `model` on `laws`, whose targets are `answers`.
 
-    The mean of a ramp under a Gaussian has a closed form, so that head only adds a known bias.
-    No grid in the plane would give it as precisely as the ranks of a built model need.
+    `points`, `grid` and `tolerance` are the arguments of `approximation_error`.
     """
-    ramps, head = (*model.layers, None)[:2]
-    if not (type(ramps) is FeedForward and type(head) is Attention and head.skip):
-        return model
-    if head.A.any() or not isinstance(law, Gaussian | GaussianMixture):
-        return model
-    units = np.zeros(len(ramps.W1))
-    for weight, part in _components(law):
-        centre = ramps.W1 @ part.mean + ramps.b1
-        spread = np.sqrt(np.maximum(((ramps.W1 @ part.cov) * ramps.W1).sum(axis=1), 1e-200))
-        z = np.clip(centre / spread, -40, 40)
-        units += weight * (centre * ndtr(z) + spread * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
-    bias = ramps.b2 + (head.W @ (head.V @ (ramps.W2 @ units + ramps.b2)[:, None])).sum(axis=(0, 2))
-    return Transformer([FeedForward(ramps.W1, ramps.W2, ramps.b1, bias), *model.layers[2:]])
 
+    def __init__(
+        self,
+        model: Transformer,
+        laws: list[Measure],
+        answers: list[Measure],
+        points: int,
+        grid: tuple[float, float] | None,
+        tolerance: float | None,
+        seed: list[int],
+    ) -> None:
+        self.model = model
+        self.laws = laws
+        self.answers = answers
+        self.points = points
+        self.grid = _first_grid(laws[0].dim) if grid is None else grid
+        self.tolerance = tolerance
+        self._rng = np.random.default_rng(seed)
+        # The checks draw from a stream of their own, so the upper estimates do not depend on them.
+        self._checking_rng = np.random.default_rng([*seed, 1])
 
-def _components(law: Gaussian | GaussianMixture) -> list[tuple[float, Gaussian]]:
-    if isinstance(law, Gaussian):
-        return [(1.0, law)]
-    return list(zip(law.weights / law.weights.sum(), law.components, strict=True))
+    def measure(self) -> tuple[Array, Reference]:
+        """The (laws, 2) lower bounds and upper estimates, and the output behind the highest."""
+        brackets = np.zeros((len(self.laws), 2))
+        for i, (law, answer) in enumerate(zip(self.laws, self.answers, strict=True)):
+            try:
+                output = self._exact_output(law)
+                lower, upper = self._bracket(output, answer)
+            except RuntimeError as error:
+                raise RuntimeError(f"on laws[{i}], {error}") from None
+            brackets[i] = max(lower - output.error, 0), upper + output.error
+            if brackets[:, 1].argmax() == i:
+                highest = output  # only this one is kept, since each may hold a large grid
+        return brackets, highest
 
+    def _exact_output(self, law: Measure) -> Reference:
+        model = with_exact_means(self.model, law)
+        tolerance = self.tolerance
+        allowed = None if tolerance is None else lambda: tolerance * self._rough_floor
+        return exact_output(model, law, allowed, self._rng, self.grid)
 
-def _are_small(output: Reference, answer: Measure, n: int) -> bool:
-    return all(isinstance(m, Empirical) and len(m) <= 4 * n for m in (output.output, answer))
+    @cached_property
+    def _rough_floor(self) -> float:
+        """The highest floor as small clouds show it, which sets the accuracy of the outputs."""
+        size = min(self.points, ROUGH_POINTS)
+        outputs = [self.model.push(Empirical(evenly(law, size, self._rng))) for law in self.laws]
+        targets = [Empirical(evenly(answer, size, self._rng)) for answer in self.answers]
+        return max(map(w1, outputs, targets))
 
+    def _bracket(self, output: Reference, answer: Measure) -> tuple[float, float]:
+        """A lower bound and an upper estimate of W1 between the two."""
+        if output.output is not None and self._is_small(output.output) and self._is_small(answer):
+            distance = w1(output.output, answer)
+            return distance, distance
 
-def _require_seen(i: int, n: int, floor: float, *references: Reference) -> None:
-    for name, reference in zip(("output", "answer"), references, strict=True):
-        rare = FarOutputs(reference, np.random.default_rng(0)).rare(2 * n)
-        mass, effect = rare.mass, rare.mean_excess
-        if effect > UNSEEN * floor:
+        pairs = [self._pair(output, answer, self._rng) for _ in range(TRANSPORTS)]
+        transports = [potentials.solve(outputs, targets) for outputs, targets in pairs]
+        upper = float(np.mean([cost for cost, _ in transports]))
+        _, test_function = transports[0]
+        lower = self._least_gain(test_function, output, answer)
+        upper = max(upper, lower)
+
+        if self.tolerance is not None:
+            sides = {"output": output, "answer": Reference.of(answer)}
+            effects = [self._rare_effect(name, side, upper) for name, side in sides.items()]
+            lower -= sum(effects)
+            upper += sum(effect for effect in effects if effect > RARE_MATTERS * upper)
+        return lower, upper
+
+    def _is_small(self, measure: Measure) -> bool:
+        return isinstance(measure, Empirical) and len(measure) <= EXACT_FACTOR * self.points
+
+    def _pair(
+        self, output: Reference, answer: Measure, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """A cloud of the output and one of the answer, each of shape (points, k)."""
+        outputs = output.map(evenly(output.law, self.points, rng))
+        targets = evenly(answer, self.points, rng)
+        return outputs, targets
+
+    def _least_gain(
+        self, test_function: potentials.TestFunction, output: Reference, answer: Measure
+    ) -> float:
+        """A lower confidence bound on the function's mean under the answer, less the output's."""
+        pairs = [self._pair(output, answer, self._checking_rng) for _ in range(JUDGES)]
+        on_outputs = np.array([test_function(outputs) for outputs, _ in pairs])
+        on_targets = np.array([test_function(targets) for _, targets in pairs])
+        gains = on_targets.mean(axis=1) - on_outputs.mean(axis=1)
+        noise = stats.t.isf(RISK / len(self.laws), JUDGES - 1) * stats.sem(gains)
+        # An even cloud rounds each mass to whole points. All judges may round the same way, and
+        # their spread would not show it. So allow for half a point in the worst place.
+        rounding = max(np.ptp(on_outputs), np.ptp(on_targets)) / (2 * self.points)
+        return float(gains.mean() - noise - rounding)
+
+    def _rare_effect(self, name: str, measure: Reference, floor: float) -> float:
+        """How much W1 can change through mass of `measure` that its clouds are likely to lack."""
+        far = FarOutputs(measure, self._checking_rng)
+        rare = far.rare(TRANSPORTS * self.points)
+        if rare.mean_excess <= RARE_MATTERS * floor:
+            return rare.mean_excess
+
+        def allowed_doubt(effect: float) -> float:
+            return RARE_MATTERS * (floor + effect)
+
+        stock = far.population.measure(rare, allowed_doubt, self._checking_rng)
+        if stock is None:
             raise RuntimeError(
-                f"the floor on laws[{i}] is decided by mass that is too rare for {n:,} points. "
-                f"About {mass:.1g} of the {name} lies so far out that it may add {effect:.2g} to a "
-                f"floor of {floor:.2g}. Raise floor_points, or take that mass out"
+                f"the floor is decided by mass that is too rare to measure. About "
+                f"{rare.mass:.1g} of the {name} lies so far out that it may add "
+                f"{rare.mean_excess:.2g} to a floor of {floor:.2g}. Take that mass out, or give it "
+                "as a component of a GaussianMixture or as weighted points"
             )
+        return float(stock.shares.sum() + stock.doubt)
 
 
-def evenly(law: Measure, n: int, rng: np.random.Generator) -> Array:
-    """`n` random points whose cloud is `law` on average, and covers it more evenly than draws."""
-    if not isinstance(law, Gaussian | GaussianMixture):
-        cloud = law if isinstance(law, Empirical) else law.sample(THINNING * n, rng)
-        return thinned(cloud, n, rng.random())
-    weights, parts = zip(*_components(law), strict=True)
-    u = qmc.Sobol(law.dim, seed=rng).random_base2(int(n - 1).bit_length())[:n] + 2.0**-31
-    # The first coordinate chooses the component, and what is left of it is uniform again.
-    edges = np.cumsum([0, *weights])
-    labels = np.searchsorted(edges, u[:, 0]) - 1
-    u[:, 0] = (u[:, 0] - edges[labels]) / np.diff(edges)[labels]
-    points = ndtri(np.clip(u, 1e-12, 1 - 1e-12))
-    for k, part in enumerate(parts):
-        points[labels == k] = from_standard(part, points[labels == k])
-    return points
-
-
-def _bracket(output: Reference, answer: Measure, n: int, rng: np.random.Generator) -> Array:
-    """A lower and an upper estimate of W1 between the two, each from clouds of `n` points.
-
-    W1 is convex, so on average two such clouds are no closer than their laws. The test function
-    that separates one pair of clouds is judged on another pair, which gives the lower estimate.
-    """
-    if output.output is not None and _are_small(output, answer, n):
-        return np.full(2, w1(output.output, answer))
-    pairs = [(output.map(evenly(output.law, n, rng)), evenly(answer, n, rng)) for _ in range(2)]
-    costs, tests = zip(*(potentials.solve(x, y) for x, y in pairs), strict=True)
-    gains = [f(y).mean() - f(x).mean() for f, (x, y) in zip(tests, pairs[::-1], strict=True)]
-    return np.array([min(np.mean(gains), np.mean(costs)), np.mean(costs)])
+def _first_grid(dim: int) -> tuple[float, float]:
+    """A radius and a spacing, in standard deviations. Only on the line is a fine grid cheap."""
+    spacing = 0.02 if dim == 1 else 0.5 * (dim - 1)
+    return 5.0, spacing

@@ -1,12 +1,15 @@
 """approximation_error against cases whose answer is known."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import mfcore as mf
 from mfstudies.approximation import approximation_error, construct
-from mfstudies.approximation.floor import evenly
+from mfstudies.approximation.clouds import evenly
 
 SHIFTS = [0.1, 0.7, 0.3]
 LINE = [mf.Gaussian(m, 1) for m in SHIFTS]
@@ -24,11 +27,45 @@ def doubled(law):
 @pytest.mark.parametrize("dim", [1, 2])
 def test_the_floor_of_a_shift_is_its_length(dim):
     laws = [mf.Gaussian(m * np.eye(dim)[0], np.eye(dim)) for m in SHIFTS]
-    found = approximation_error(identity(dim), laws, doubled, [64], 4, floor_points=256, draws=2)
-    assert found.floor_lower - 0.01 < 0.7 < found.floor + 0.01
+    found = approximation_error(identity(dim), laws, doubled, [64], 4, draws=2)
+    assert (found.floors[:, 0] <= SHIFTS).all()
+    assert found.floor + 0.01 > 0.7
     assert found.floor - found.floor_lower < (0.01 if dim == 1 else 0.08)
     assert found.floors[:, 1].argmax() == found.worst[0] == 1
     assert 0.55 < found.lower[0] <= found.upper[0] < 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_lower_bound_on_a_floor_of_zero_is_zero_for_many_noisy_laws(seed):
+    """Each cloud holds four or five far points, so a single comparison is off by about 0.1."""
+    laws = [mf.GaussianMixture([0.9956, 0.0044], [i / 20, 100], [1, 1]) for i in range(12)]
+    found = approximation_error(identity(1), laws, lambda law: law, [1], 2, seed, tolerance=None)
+    assert found.floor_lower == 0
+    assert found.floor > 0.04
+
+
+@pytest.mark.parametrize("side", ["law", "answer"])
+def test_rare_far_mass_is_in_both_errors(side):
+    near = mf.Gaussian(0, 1)
+    far = mf.GaussianMixture([1 - 1e-6, 1e-6], [0, 1e7], [1, 1])  # 10 away from near
+    law, answer = (far, near) if side == "law" else (near, far)
+    found = approximation_error(identity(1), [law], lambda _: answer, [64])
+    assert found.floor_lower <= 10 <= found.floor < 12
+    assert found.upper[0] == pytest.approx(10, rel=0.15)
+
+
+@pytest.mark.parametrize("biases", [True, False])
+@pytest.mark.parametrize("offsets", [[0.0], [-1.0, 1.0]])
+def test_a_built_model_whose_answers_have_atoms_is_measured(offsets, biases):
+    def atoms(law):
+        return mf.Empirical(law.mean + offsets)
+
+    model = construct(LINE, atoms, biases=biases)
+    found = approximation_error(model, LINE[:1], atoms, [64, 1024], 4)
+    z = stats.norm.ppf((np.arange(4096) + 0.5) / 4096)
+    exact = mf.w1(model.push(mf.Empirical(SHIFTS[0] + z)), atoms(LINE[0]))
+    assert found.floor_lower - 1e-9 <= exact <= found.floor + 1e-3 < 0.01
+    assert found.upper[-1] < 0.05
 
 
 def test_one_token_errs_by_the_mean_distance_of_two_draws():
@@ -94,16 +131,19 @@ def test_table_plot_and_text_show_the_floor():
     assert f"to {found.floor:.4g}" in repr(found)
 
 
+def test_a_result_and_its_copies_are_read_only():
+    found = approximation_error(identity(1), LINE[:1], doubled, [4], 2, tolerance=None)
+    for each in (found, copy.deepcopy(found), pickle.loads(pickle.dumps(found))):
+        arrays = [each.lower, each.upper, each.floors, each.worst, *each.samples]
+        assert not any(array.flags.writeable for array in arrays)
+
+
 def test_it_shares_the_refusals_of_sampling_error():
     plane = mf.Gaussian(np.zeros(3), np.eye(3))
     relu = mf.FeedForward(np.eye(3), np.eye(3))
     strong = mf.Transformer([relu, *[mf.Attention(9 * np.eye(3), np.eye(3), np.eye(3))] * 2])
     with pytest.raises(RuntimeError, match=r"on laws\[0\], the reference .* did not converge"):
         approximation_error(strong, [plane], doubled, [8], floor_points=16, tolerance=1e-3)
-    far = mf.GaussianMixture([1 - 1e-6, 1e-6], [0, 1e7], [1, 1])
-    for law, answer in [(LINE[0], far), (far, LINE[0])]:
-        with pytest.raises(RuntimeError, match="too rare"):
-            approximation_error(identity(1), [law], lambda _, answer=answer: answer, [8])
 
 
 @pytest.mark.parametrize(
