@@ -154,7 +154,7 @@ def _is_heat_map(artist: Artist) -> bool:
 
 def _points(coordinates: Any) -> Points:
     """The points that can be seen: a gap in either coordinate hides a point."""
-    masked = np.ma.asarray(coordinates, dtype=float)
+    masked: Any = np.ma.asarray(coordinates, dtype=float)
     points: Points = np.ma.filled(masked, np.nan).reshape(-1, 2)
     is_seen = np.isfinite(points).all(axis=1, keepdims=True)
     return np.where(is_seen, points, np.nan)
