@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 import mfcore as mf
+from mfcore import validate as check
+from mfcore._immutable import ReadOnlyCopies
 from mfcore.rounding import rounded
 from mfcore.validate import Array
 
@@ -14,7 +16,7 @@ from ._pairs import Pair
 
 
 @dataclass(frozen=True, repr=False)
-class Modulus:
+class Modulus(ReadOnlyCopies):
     r"""What `modulus` measured. It is a **lower bound** on the worst case over the class.
 
     Attributes
@@ -36,11 +38,7 @@ class Modulus:
 
     def __post_init__(self) -> None:
         for array in (self.ells, self.inputs, self.lower):
-            array.flags.writeable = False
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Copies pass through the constructor, since NumPy makes a copied array writeable.
-        return Modulus, (self.ells, self.inputs, self.lower, self.pairs, self.guarantee)
+            check.frozen(array)
 
     @property
     def slope(self) -> float:

@@ -1,5 +1,9 @@
 """output_tail against closed forms, SciPy's integrals, and large samples."""
 
+import copy
+import pickle
+import re
+
 import numpy as np
 import pytest
 from scipy import integrate, optimize, special, stats
@@ -9,6 +13,10 @@ from mfstudies.tails import output_tail
 
 LEVELS = np.array([0.3, 1e-3, 1e-9])
 NORMAL = mf.Gaussian(0, 1)
+
+
+def stated_doubt(found):
+    return float(re.search(r"in doubt by ([\d.]+)%", found.reference)[1]) / 100
 
 
 def linear(matrix):
@@ -30,8 +38,8 @@ def linear(matrix):
 )
 def test_each_law_has_its_own_radii_and_a_dilation_scales_them(law, radius):
     found = output_tail(linear(5 * np.eye(law.dim)), law, LEVELS)
-    assert found.inputs == pytest.approx(radius(LEVELS), rel=0.01)
-    assert found.radii == pytest.approx(5 * radius(LEVELS), rel=0.01)
+    assert found.inputs == pytest.approx(radius(LEVELS), rel=stated_doubt(found))
+    assert found.radii == pytest.approx(5 * radius(LEVELS), rel=stated_doubt(found))
     assert (found.radii <= found.envelope * (1 + 1e-9)).all()
 
 
@@ -106,11 +114,71 @@ def test_a_cloud_is_exact_and_says_whose_tail_it_is():
     assert "this cloud" in repr(found)
 
 
-def test_a_grid_is_trusted_and_says_so():
-    layer, exact = mf.Attention(1, 1, 1), 2 * stats.norm.isf(LEVELS / 2)
-    wide, short = (output_tail(layer, NORMAL, LEVELS, grid=(r, 0.1)) for r in (20, 3))
-    assert wide.radii == pytest.approx(exact, rel=1e-9)
-    assert short.radii[-1] < 0.8 * exact[-1] and "not tested" in repr(short)
+@pytest.mark.parametrize("kink", [2, 3, 3.5, 4.5])
+def test_small_radii_are_within_the_stated_doubt(kink):
+    """The map is ReLU(x - kink) plus its mean, and the first radii are that small mean alone."""
+    model = mf.Transformer([mf.FeedForward(1, 1, [-kink]), mf.Attention(0, 1, 1)])
+    found = output_tail(model, NORMAL)
+    mean = stats.norm.pdf(kink) - kink * stats.norm.sf(kink)
+    exact = np.maximum(stats.norm.isf(found.levels) - kink, 0) + mean
+    assert found.radii == pytest.approx(exact, rel=stated_doubt(found), abs=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "law", "level", "exact"),
+    [
+        (linear(1), mf.Gaussian(0.3, 1), 0.999, stats.foldnorm(0.3).isf(0.999)),
+        (mf.FeedForward(1, 1, [-1.28]), NORMAL, 0.1, stats.norm.isf(0.1) - 1.28),
+        (mf.FeedForward(1, 1, [-1e-4]), NORMAL, 0.4998, stats.norm.isf(0.4998) - 1e-4),
+    ],
+)
+def test_a_small_radius_beside_a_kink_between_two_points(model, law, level, exact):
+    assert output_tail(model, law, level).radii == pytest.approx([exact], rel=0.02)
+
+
+def test_a_radius_can_be_exactly_zero():
+    model = mf.Transformer([linear(1), mf.Attention(1, 1, 1), mf.FeedForward(1, 1, [-3])])
+    found = output_tail(model, NORMAL, [0.5, 1e-3])
+    assert found.radii == pytest.approx([0, 2 * stats.norm.isf(1e-3) - 3], rel=0.01, abs=0)
+    assert output_tail(mf.FeedForward(1, 1), NORMAL, 0.5).radii == [0]
+
+
+def test_a_level_that_is_the_weight_of_a_component_is_decided_by_far_mass():
+    def excess(r):
+        return 0.9 * 2 * stats.norm.sf(r) - 0.1 * (stats.norm.cdf(r - 8) - stats.norm.cdf(-r - 8))
+
+    near, far = (mf.GaussianMixture([0.9, 0.1], [0, mean], [1, 1]) for mean in (8, 300))
+    exact = optimize.brentq(excess, 1, 7)
+    assert output_tail(linear(1), near, 0.1).radii == pytest.approx([exact], rel=0.01)
+    with pytest.raises(RuntimeError, match="Change that level"):
+        output_tail(linear(1), far, 0.1)
+
+
+@pytest.mark.parametrize("grid", [(0.01, 0.1), (3, 0.1), (20, 0.0625), (20, 50)])
+def test_a_grid_is_only_a_place_to_start(grid):
+    """Three layers multiply by 2, 5 and 101. The last reads keys hundreds of deviations out."""
+    found = output_tail(mf.Transformer([mf.Attention(1, 1, 1)] * 3), NORMAL, 0.01, grid=grid)
+    assert found.radii == pytest.approx([1010 * stats.norm.isf(0.005)], rel=stated_doubt(found))
+
+
+def test_a_given_context_is_read_as_it_stands_and_the_result_says_so():
+    """On the keys -1 and 1 the layer is x -> x + tanh(x)."""
+    keys = mf.Empirical([-1, 1])
+    found = output_tail(mf.Attention(1, 1, 1), NORMAL, LEVELS, context=keys)
+    inputs = stats.norm.isf(LEVELS / 2)
+    assert found.radii == pytest.approx(inputs + np.tanh(inputs), rel=1e-3)
+    assert "the given cloud" in repr(found)
+    of_cloud = output_tail(mf.Attention(1, 1, 1), mf.Empirical([2]), 0.5, context=keys)
+    assert of_cloud.radii == pytest.approx([2 + np.tanh(2)])
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_stays_read_only_and_the_levels_given_stay_writeable(clone):
+    levels = np.array([0.5])
+    twin = clone(output_tail(linear(2), mf.Empirical([3]), levels))
+    assert twin.radii == [6] and levels.flags.writeable
+    with pytest.raises(ValueError, match="read-only"):
+        twin.radii[0] = 0
 
 
 def test_the_table_and_the_plot_hold_the_proved_envelope():
@@ -144,8 +212,10 @@ def test_a_context_that_cannot_be_found_is_refused():
         ({"law": mf.ExpPower(1.5)}, "sub-Gaussian"),
         ({"law": np.zeros(5)}, "must be a measure"),
         ({"law": mf.UniformBall(2)}, "dimension"),
-        ({"grid": (20, 1e-7)}, "larger spacing"),
-        ({"grid": (2000, 0.01)}, "pairs"),
+        ({"grid": (20, 0)}, "grid"),
+        ({"context": NORMAL}, "must be a point cloud"),
+        ({"context": mf.Empirical([[0, 1]])}, "context has dimension 2"),
+        ({"context": mf.Empirical([0]), "grid": (5, 1)}, "not both"),
         ({"model": linear(np.eye(2)), "law": mf.UniformBall(2), "grid": (2, 1)}, "on the line"),
         ({"model": linear(np.eye(16)), "law": mf.Gaussian([0] * 16, np.eye(16))}, "larger levels"),
     ],

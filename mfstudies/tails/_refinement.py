@@ -1,0 +1,123 @@
+"""Add points, rays or length to the rays until the radii of a law and its image have settled."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mfcore.validate import Array
+
+from . import _rays
+from ._context import Request, find_map
+from ._doubt import Doubt, radii_with_doubt
+from ._parts import Part
+
+#: The first try has so many rays in space, and so many steps along each ray.
+FIRST_RAYS = 256
+FIRST_STEPS_IN_SPACE = 24
+FIRST_STEPS_ON_THE_LINE = 256
+
+#: The rays stop where this share of the smallest level lies beyond them.
+NEGLECTED_SHARE = 1e-3
+
+#: If that is too much, it shrinks by the same factor, but no further than round-off in the masses.
+LEAST_NEGLECTED_SHARE = 1e-10
+
+#: The most points on all the rays together, for a map in closed form and a few levels.
+MAX_POINTS = 2**19
+
+#: A point costs so many times more if the map attends to a grid or a sample.
+COST_WITHOUT_CLOSED_FORM = 4
+
+#: Finding so many radii costs as much as a map in closed form.
+LEVELS_PER_COST = 16
+
+
+@dataclass(frozen=True)
+class Radii:
+    """The radii beyond which a law and its image have each level of mass."""
+
+    inputs: Array
+    outputs: Array
+    note: str  #: how they were found
+
+
+@dataclass(frozen=True)
+class _Resolution:
+    rays: int  #: for each part of the law
+    steps: int  #: along each ray
+    neglected_share: float = NEGLECTED_SHARE
+
+
+def radii_of_law(request: Request, rng: np.random.Generator) -> Radii:
+    """The radii to within the tolerance, or an error that says why they cannot be found."""
+    parts = request.parts
+    levels = request.levels
+    tolerance = request.tolerance
+    most_points = _most_points(request)
+    resolution = _first_resolution(parts[0], levels, tolerance)
+    if resolution.rays * resolution.steps > most_points:
+        raise ValueError(
+            f"the rays need {resolution.rays * resolution.steps:,} points, and the limit is "
+            f"{most_points:,}. Use larger levels or a larger tolerance; a point cloud needs no rays"
+        )
+
+    least_mass = min(levels.min(), 1 - levels.max())
+    tested_reach = 0.0
+    while True:
+        neglected = resolution.neglected_share * least_mass
+        reach = parts[0].reach(neglected)
+        if reach > tested_reach:
+            exact = find_map(request, reach, rng)
+            tested_reach = reach
+
+        # One more point at each end lets the test of the steps see a kink there too.
+        lengths = reach * np.arange(-1, resolution.steps + 2) / resolution.steps
+        fans = [_rays.spread(part, resolution.rays, lengths, rng) for part in parts]
+        inputs, input_doubt = radii_with_doubt(_rays.follow(np.asarray, fans), levels, neglected)
+        outputs, output_doubt = radii_with_doubt(_rays.follow(exact.map, fans), levels, neglected)
+        doubt = input_doubt.or_worse(output_doubt)
+
+        total = exact.doubt + doubt.total
+        percent = np.ceil(1e4 * total) / 100  # rounded up, so that it is still a bound
+        summary = f"{resolution.rays * len(parts):,} rays, a radius is in doubt by {percent:.2f}%"
+        if total <= tolerance:
+            return Radii(inputs, outputs, f"{exact.note}.\nOn {summary}")
+        resolution, advice = _improved(resolution, doubt)
+        too_many_points = resolution.rays * resolution.steps > most_points
+        if too_many_points or resolution.neglected_share < LEAST_NEGLECTED_SHARE:
+            raise RuntimeError(f"on {summary}, and the tolerance is {tolerance:.2%}. {advice}")
+
+
+def _most_points(request: Request) -> int:
+    """The most points on the rays of one part."""
+    cost_of_map = 1 if request.has_closed_form else COST_WITHOUT_CLOSED_FORM
+    cost = max(cost_of_map, len(request.levels) / LEVELS_PER_COST)
+    return int(MAX_POINTS / cost / len(request.parts))
+
+
+def _first_resolution(part: Part, levels: Array, tolerance: float) -> _Resolution:
+    if part.dim == 1:
+        return _Resolution(rays=2, steps=FIRST_STEPS_ON_THE_LINE)
+    needed = min(part.rays_needed(levels.min(), tolerance / 2), 2.0**60)  # it may be infinite
+    rays = FIRST_RAYS
+    while rays < needed:  # Sobol points are balanced in powers of two
+        rays *= 2
+    return _Resolution(rays, FIRST_STEPS_IN_SPACE)
+
+
+def _improved(resolution: _Resolution, doubt: Doubt) -> tuple[_Resolution, str]:
+    """A resolution that lessens the largest cause of doubt, and advice in case it is too costly."""
+    if doubt.reach > max(doubt.steps, doubt.directions):
+        longer = replace(resolution, neglected_share=NEGLECTED_SHARE * resolution.neglected_share)
+        return longer, (
+            "A level falls in a gap of the law or of its image, as the weight of a far component "
+            "does, so that many radii have that mass beyond them. Change that level a little"
+        )
+    if doubt.steps > doubt.directions:
+        finer = replace(resolution, steps=2 * resolution.steps)
+        return finer, (
+            "No more points fit on the rays. Use a larger tolerance, or leave out a level whose "
+            "radius is close to 0 or to a jump of the map"
+        )
+    denser = replace(resolution, rays=2 * resolution.rays)
+    return denser, "No more rays fit. Use larger levels or a larger tolerance"
