@@ -29,10 +29,43 @@ def test_a_table_repeats_single_values_and_keeps_the_order_and_meanings_of_its_c
     ]
 
 
-@pytest.mark.parametrize("part", [("a", [1, 2], [1, 2, 3]), tuple(range(6))])
-def test_a_part_that_does_not_fit_is_refused(part):
-    with pytest.raises(ValueError):
-        figures.tidy(COLUMNS, [part])
+@pytest.mark.parametrize(
+    ("part", "cause"),
+    [
+        (("a", [1, 2], [1, 2, 3]), r"flat arrays of one length.*'y': \(3,\)"),
+        (("a", np.ones((2, 2))), r"flat arrays of one length.*'x': \(2, 2\)"),
+        (tuple(range(6)), "has 6 items"),
+        (pd.DataFrame({"x": [1], "y": [2], "hihg": [3]}), r"has the columns \['hihg'\]"),
+        (pd.DataFrame({"x": [1], "y": [2]}).set_index("x"), r"has \['x'\] in its index"),
+        (["a", 1, 2], "must be a tuple or a DataFrame"),
+    ],
+)
+def test_a_part_that_does_not_fit_is_refused(part, cause):
+    with pytest.raises((ValueError, TypeError), match=rf"parts\[1\].*{cause}"):
+        figures.tidy(COLUMNS, [("a", 1, 2), part])
+
+
+@pytest.mark.parametrize(
+    "misspelt", [{"by": "sereis"}, {"x": "z"}, {"y": "z"}, {"band": ("lo", "hi")}]
+)
+def test_a_curve_of_a_misspelt_column_is_refused(axes, misspelt):
+    with pytest.raises(ValueError, match="the table lacks the columns"):
+        figures.curves(axes, TABLE, **misspelt)
+
+
+def test_an_interval_may_be_absent_but_not_half_there(axes):
+    figures.curves(axes[0], TABLE.drop(columns=["low", "high"]))
+    assert len(axes[0].lines) == 2 and not axes[0].collections
+    with pytest.raises(ValueError, match=r"lacks the columns \['high'\]"):
+        figures.curves(axes[1], TABLE.rename(columns={"high": "hihg"}))
+
+
+def test_a_band_of_replicates_is_drawn_as_it_is_returned(axes):
+    drawn = figures.band(axes[0], [1, 2], [[1, 2, 3], [4, 6, 8]])
+    table = figures.rows("a", "runs", [1, 2], drawn["mean"], high=drawn["high"])
+    assert axes[0].lines[0].get_xydata().tolist() == table[["x", "y"]].to_numpy().tolist()
+    assert list(table["y"]) == [2, 6]
+    assert axes[0].collections[0].get_paths()[0].vertices[:, 1].max() == table["high"].max()
 
 
 def test_each_curve_is_drawn_and_only_one_with_an_interval_has_a_band(axes):
@@ -80,6 +113,38 @@ def test_a_panel_and_a_slide_draw_only_their_own_rows():
     assert [*map(heights, [*lettered, *by_law, wide, plain])] == [a, b, b, a, b, [[2, 20, 5, 5]]]
     assert [ax.get_title("left") for ax in lettered] == ["(a) One", "(b) Two"]
     assert len(figures.own_rows(lettered[1], TABLE)) == len(TABLE)  # which has no panels
+
+
+def test_a_panel_that_selects_by_a_misspelt_column_is_refused():
+    _, by_law = figures.panels("One", "Two", where={"lwa": ["cube", "ball"]})
+    _, wide = figures.slide(lwa="ball")
+    plt.close("all")
+    for ax in (*by_law, wide):
+        with pytest.raises(ValueError, match="the rows where 'lwa' is"):
+            figures.curves(ax, FACETS)
+
+
+def test_titles_and_values_must_fit_the_panels():
+    with pytest.raises(ValueError, match="3 titles do not fill 2 rows"):
+        figures.panels("One", "Two", "Three", rows=2)
+    with pytest.raises(ValueError, match="one value for each of the 2 panels; got 3"):
+        figures.panels("One", "Two", where={"law": ["cube", "ball", "ring"]})
+
+
+def test_a_bar_is_not_mirrored_when_its_point_lies_outside_it(axes):
+    table = figures.tidy(COLUMNS, [("a", 1, 5, 6, 8)])
+    with pytest.raises(ValueError, match="'a' lies outside its interval"):
+        figures.curves(axes[0], table, bars=True)
+
+
+def test_a_note_at_rows_of_three_columns_is_refused(axes):
+    with pytest.raises(ValueError, match=r"got shape \(4, 3\)"):
+        figures.note(axes[0], "where?", TABLE[["x", "y", "low"]])
+
+
+def test_ticks_are_set_on_a_linear_axis_too(axes):
+    figures.frame(axes[0], "x", "y", ticks=[1, 3])
+    assert list(axes[0].get_xticks()) == [1, 3]
 
 
 def test_bars_reach_both_ends_of_an_uneven_interval(axes):
