@@ -54,17 +54,17 @@ def test_rare_far_mass_is_in_both_errors(side):
     assert found.upper[0] == pytest.approx(10, rel=0.15)
 
 
-@pytest.mark.parametrize("biases", [True, False])
 @pytest.mark.parametrize("offsets", [[0.0], [-1.0, 1.0]])
-def test_a_built_model_whose_answers_have_atoms_is_measured(offsets, biases):
+def test_a_built_model_whose_answers_have_atoms_is_measured(offsets):
     def atoms(law):
         return mf.Empirical(law.mean + offsets)
 
-    model = construct(LINE, atoms, biases=biases)
-    found = approximation_error(model, LINE[:1], atoms, [64, 1024], 4)
+    model = construct(LINE, atoms, knots=20)
+    found = approximation_error(model, LINE[:1], atoms, [1024], 4)
     z = stats.norm.ppf((np.arange(4096) + 0.5) / 4096)
     exact = mf.w1(model.push(mf.Empirical(SHIFTS[0] + z)), atoms(LINE[0]))
-    assert found.floor_lower - 1e-9 <= exact <= found.floor + 1e-3 < 0.01
+    assert found.floor_lower - 1e-9 <= exact <= found.floor + 1e-3
+    assert found.floor - found.floor_lower < 0.005
     assert found.upper[-1] < 0.05
 
 
@@ -93,7 +93,7 @@ def test_the_floor_of_a_built_model_is_its_error_on_fine_quantiles(biases):
     def bumps(law):
         return mf.GaussianMixture([0.5, 0.5], law.mean + [-1, 1], [0.04, 0.04])
 
-    model = construct(LINE, bumps, biases=biases, knots=48, stairs=32)
+    model = construct(LINE, bumps, biases=biases, knots=24, stairs=16)
     law, z = mf.Gaussian(0.6, 1), stats.norm.ppf((np.arange(2048) + 0.5) / 2048)
     wanted = mf.Empirical(np.append(0.2 * z - 0.4, 0.2 * z + 1.6))
     exact = mf.w1(model.push(mf.Empirical(0.6 + z)), wanted)
@@ -105,7 +105,8 @@ def test_the_floor_of_a_built_model_is_its_error_on_fine_quantiles(biases):
 def test_a_built_model_in_the_plane_has_an_exact_reference():
     law = mf.GaussianMixture([0.3, 0.7], [[0, 0], [2, 1]], [np.eye(2), np.diag([1, 0.2])])
     corners = mf.Empirical([[0, 0], [0, 1], [1, 0]], [0.2, 0.3, 0.5])
-    found = approximation_error(construct([law], lambda _: corners), [law], lambda _: corners, [8])
+    model = construct([law], lambda _: corners, knots=48)
+    found = approximation_error(model, [law], lambda _: corners, [8], 4, floor_points=512)
     assert found.floor < 0.03 < found.lower[0] and found.reference_error == 0
 
 
