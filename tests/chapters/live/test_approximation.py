@@ -45,3 +45,9 @@ def test_the_ellipses_are_those_of_bayes_rule(live, angle):
     deviations = np.sqrt(np.sum(offsets @ precision * offsets, axis=1))
     assert set(lines.ring) == {0, 1}
     assert deviations == pytest.approx(lines.ring + 1, abs=0.03)
+
+
+def test_the_legend_shows_dashes_for_the_ellipses(live):
+    chart = live("10-approximation", "approximation-live")
+    entry = chart.root.locator(".role-legend").filter(has_text="true posterior")
+    assert entry.locator(".role-legend-symbol path").get_attribute("stroke-dasharray") == "5,3"

@@ -45,3 +45,12 @@ def assert_agrees(chart):
     assert f"slope {slope:.2f}" in chart.text()
     atoms = chart.marks("symbol").dropna(subset="atom").set_index("atom")
     assert atoms.across.to_dict() == {"query": -place, "bulk": 0, "key": 1}
+
+
+def test_the_shares_of_attention_add_up_when_the_query_is_near_the_bulk(live):
+    chart = live("04-holder", "holder-witness-live")
+    assert "to itself" not in chart.text()
+    chart.root.locator('input[name="place"]').press("Home")
+    labels = [text for text in chart.marks("text").mark_text if "%" in text]
+    assert any("to itself" in text for text in labels)
+    assert sum(int(text.split("%")[0]) for text in labels) == pytest.approx(100, abs=1)

@@ -48,3 +48,10 @@ def test_a_heavier_tail_breaks_through_and_then_has_no_output(chart):
 
     assert curve(chart.set(depth=4), "your input").depth.max() == 1
     assert "Layer 2 has no output" in chart.text()
+
+
+def test_a_crossing_that_cannot_be_seen_is_said_to_be_off_the_chart(chart):
+    for depth, in_view in (1, True), (3, False):
+        tail = curve(chart.set(power=1.9, depth=depth), "your input")
+        assert (tail.digits < envelope_digits(tail.radius, 1, depth)).any() == in_view
+        assert ("off the chart" in chart.text()) != in_view
