@@ -11,7 +11,8 @@ import nbformat
 
 from bookbuild.errors import BookError
 from bookbuild.files import sha256, write_atomically, write_json
-from bookbuild.run.spec import Spec, chapter_paths, find_source_root, pin_defaults
+from bookbuild.run.rewrite import pin_defaults
+from bookbuild.run.spec import Spec, chapter_paths, find_source_root
 from bookbuild.verify import published
 
 

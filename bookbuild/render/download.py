@@ -15,7 +15,8 @@ from bookbuild.record import Record
 from bookbuild.render import places, sources
 from bookbuild.render.boxes import FOLDED, label_for
 from bookbuild.render.references import Citations
-from bookbuild.run.spec import pin_defaults, tagged, tags, with_parameters
+from bookbuild.run.rewrite import pin_defaults, with_parameters
+from bookbuild.run.spec import tagged, tags
 from bookbuild.text import literal
 
 _BOX = re.compile(

@@ -9,7 +9,8 @@ from nbformat import NotebookNode, v4
 
 from bookbuild.prose import verbatim, with_values
 from bookbuild.record import Record
-from bookbuild.run.spec import tags, title, with_parameters
+from bookbuild.run.rewrite import with_parameters
+from bookbuild.run.spec import tags, title
 
 FOLDED = "folded"  # replaces the tag ``hide-input``, for which MyST-NB would make a fold of its own
 _METADATA = {

@@ -2,18 +2,17 @@
 
 import ast
 import io
-import pprint
 import re
 import tokenize
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import nbformat
 from nbformat import NotebookNode
 
-from bookbuild.cells import assignments, fingerprint, literals, parsed
+from bookbuild.cells import assignments, literals, parsed
 from bookbuild.errors import BookError, did_you_mean
 from bookbuild.parameters import Schema
 
@@ -32,8 +31,8 @@ class Spec:
         """Parse a chapter's notebook."""
         try:
             notebook = nbformat.read(path, as_version=4)
-            source = _parameters_source(notebook)
-            _, call = _chapter_call(notebook)
+            source = parameters_source(notebook)
+            _, call = chapter_call(notebook)
             options = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
             if not call.args or ast.literal_eval(call.args[0]) != path.stem:
                 raise ValueError(f"the first argument of Chapter(...) must be {path.stem!r}")
@@ -110,70 +109,8 @@ def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in cells if "injected-parameters" not in tags(cell)]
 
 
-def pin_defaults(notebook: NotebookNode) -> None:
-    """Give the ``Chapter(...)`` call the published parameters and code, so it notices edits."""
-    cell, call = _chapter_call(notebook)
-    if any(keyword.arg == "published" for keyword in call.keywords):
-        return
-    defaults = literals(_parameters_source(notebook))
-    keyword = "    published="
-    printed = pprint.pformat(defaults, width=80, compact=True, sort_dicts=False)
-    last_argument = [*call.args, *call.keywords][-1]
-    lines = [
-        f"{ast.get_source_segment(cell.source, last_argument)},",
-        "    # Leave these alone: a figure made with other values or code says so.",
-        keyword + printed.replace("\n", "\n" + " " * len(keyword)) + ",",
-        '    cells=""',
-    ]
-    cell.source = _replaced(cell.source, last_argument, "\n".join(lines))
-
-    # The fingerprints come last, since this cell's own must cover the lines just added.
-    fingerprints = []
-    for each in code_cells(notebook):
-        is_prose = "import say\n" in each.source
-        if not is_prose and "parameters" not in tags(each):
-            fingerprints.append(fingerprint(each.source))
-    cell.source = cell.source.replace('cells=""', f'cells="{" ".join(fingerprints)}"')
-
-
-def with_parameters(source: str, values: Mapping[str, Any]) -> str:
-    """A parameters cell with other values in it, and its comments where they were."""
-    # From the bottom up, so that a replacement does not move the lines that are still to come.
-    for name, node in reversed(assignments(source).items()):
-        old = ast.literal_eval(node)
-        new = values.get(name, old)
-        if isinstance(old, tuple):  # a stored record has turned it into a list
-            new = tuple(new)
-        if new != old:
-            source = _replaced(source, node, _as_code(new))
-    return source
-
-
-def _as_code(value: Any) -> str:
-    """The value as Python, with the double quotes that the chapters use where that is simple."""
-    code = repr(value)
-    if isinstance(value, str) and '"' not in value and "'" not in value:
-        return code.replace("'", '"')
-    return code
-
-
-def _replaced(source: str, node: Any, text: str) -> str:
-    """The source with ``text`` in the place of one node of its syntax tree."""
-    lines = source.encode().splitlines(keepends=True)  # the parser's columns count bytes
-    first = node.lineno - 1
-    last = node.end_lineno - 1
-    before = [*lines[:first], lines[first][: node.col_offset]]
-    after = [lines[last][node.end_col_offset :], *lines[last + 1 :]]
-    return b"".join([*before, text.encode(), *after]).decode()
-
-
-def _is_called(path: Path, name: str) -> bool:
-    """Whether the chapter answers to a name such as "04-holder", "holder" or "4"."""
-    number, _, words = path.stem.partition("-")
-    return name in (path.stem, words) or name.zfill(2) == number
-
-
-def _parameters_source(notebook: NotebookNode) -> str:
+def parameters_source(notebook: NotebookNode) -> str:
+    """The code of the parameters cell."""
     cells = tagged(notebook, "parameters")
     if not cells:
         raise ValueError("no cell is tagged 'parameters'")
@@ -183,12 +120,19 @@ def _parameters_source(notebook: NotebookNode) -> str:
     return source
 
 
-def _chapter_call(notebook: NotebookNode) -> tuple[NotebookNode, ast.Call]:
+def chapter_call(notebook: NotebookNode) -> tuple[NotebookNode, ast.Call]:
+    """The cell that calls ``Chapter(...)``, and that call."""
     for cell in code_cells(notebook):
         for node in ast.walk(parsed(cell.source)):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Chapter":
                 return cell, node
     raise ValueError("no cell calls Chapter(...)")
+
+
+def _is_called(path: Path, name: str) -> bool:
+    """Whether the chapter answers to a name such as "04-holder", "holder" or "4"."""
+    number, _, words = path.stem.partition("-")
+    return name in (path.stem, words) or name.zfill(2) == number
 
 
 def _comments(source: str) -> dict[str, str]:

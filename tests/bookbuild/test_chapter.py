@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from bookbuild import chapter
 from bookbuild.errors import ChecksFailed, FigureError, ParameterError
 from bookbuild.notebook import display, outputs, tables
-from bookbuild.run.spec import Spec, code_cells, pin_defaults
+from bookbuild.run.rewrite import pin_defaults
+from bookbuild.run.spec import Spec, code_cells
 from mfcore import figures
 
 CELL = 'seed = 0\nprofile = "full"\nsize = 4\n'

@@ -14,7 +14,8 @@ from bookbuild.errors import BookError
 from bookbuild.prose import with_values
 from bookbuild.record import Record
 from bookbuild.render.download import for_page, plain_notebook
-from bookbuild.run.spec import Spec, with_parameters
+from bookbuild.run.rewrite import with_parameters
+from bookbuild.run.spec import Spec
 from bookbuild.verify import published
 
 
