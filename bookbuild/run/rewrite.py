@@ -1,4 +1,4 @@
-"""Change the code of a chapter's cells for a reader's copy, and leave the rest as it was written."""
+"""Change a chapter's cells for a reader's copy, and leave the rest of their code as written."""
 
 import ast
 import pprint
