@@ -28,10 +28,11 @@ test: venv ## Run the fast tests
 test-slow: venv ## Run the tests that build books, run notebooks or drive browsers
 	$(PYTEST) -m slow $(ARGS)
 
-lint: venv ## Check style with ruff and ESLint, and types with mypy
+lint: venv ## Check style (ruff, ESLint), types (mypy) and layers (import-linter)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	.venv/bin/lint-imports
 	.ci/eslint
 
 bench: venv ## Time mfcore beside its peers
