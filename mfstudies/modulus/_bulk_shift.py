@@ -98,7 +98,7 @@ def _flatness(model: mf.Transformer, room: float, unit_place: Array) -> float:
 
 
 def _image_of_point_mass(model: mf.Transformer, x: Array) -> Array:
-    return model.push(mf.Empirical([x])).points[0]
+    return model(mf.Empirical([x]), [x])[0]
 
 
 def _steepest_direction(model: mf.Transformer, bulk: _Bulk, distance: float, digits: int) -> Array:
