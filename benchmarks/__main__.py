@@ -27,6 +27,8 @@ def main() -> None:
     for name in arguments.groups:
         if name not in GROUPS:
             parser.error(f"there is no group {name!r}; the groups are {', '.join(GROUPS)}")
+    if arguments.against and "live" in arguments.groups:
+        parser.error("the group live reads the book that you built, so it cannot take --against")
 
     with tempfile.TemporaryDirectory() as folder:
         other_tree = Path(folder)

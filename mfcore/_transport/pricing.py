@@ -24,7 +24,7 @@ class GroupMinima:
         self._starts = np.arange(0, ground.m, self._run_length)
         # Infinities fill up the last run. Runs of one length can be searched without a copy.
         width = len(self._starts) * self._run_length
-        self._padded = np.full((ground.block_rows, width), np.inf, dtype)
+        self._padded: np.ndarray = np.full((ground.block_rows, width), np.inf, dtype)
         #: The caller writes a block's values into the first rows of this, (block_rows, m).
         self.values = self._padded[:, : ground.m]
 
