@@ -37,7 +37,8 @@ def cells(ours: Measurement) -> list[str]:
         return [ours.work, _time_and_note(ours), "", ""]
     peers = ", ".join(f"{name} {_time(seconds)}" for name, seconds in ours.peers.items())
     ratio = ours.seconds / min(ours.peers.values())
-    return [ours.work, _time_and_note(ours), peers, f"{ratio:#.2g}"]
+    ratio_text = f"{ratio:.1f}" if ratio >= 1 else f"{ratio:#.2g}"
+    return [ours.work, _time_and_note(ours), peers, ratio_text]
 
 
 def comparison(ours: Measurement, other: Measurement) -> list[str]:
