@@ -86,12 +86,10 @@ class Guarantees:
         return DataFrame(self.layers, index=RangeIndex(1, len(self.layers) + 1, name="layer"))
 
     def __repr__(self) -> str:
-        holder = "Hölder continuous with every exponent below {}."
-        sampling = "Sampling error at most N^(-{} + o(1))."
         lines = [
             *self._table_lines(),
-            *_claim_lines(holder, self.log_holder_exponent),
-            *_claim_lines(sampling, self.log_sampling_exponent),
+            _claim("Hölder continuity", "every exponent below {}", self.log_holder_exponent),
+            _claim("Sampling error", "at most N^(-{} + o(1))", self.log_sampling_exponent),
             "These are worst cases for the norms, with unknown constants.",
         ]
         return "\n".join(lines)
@@ -108,15 +106,11 @@ class Guarantees:
         return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _claim_lines(claim: str, log_exponent: float) -> list[str]:
-    """The claim with its exponent filled in, and a second line if that is too small to matter."""
-    if log_exponent == -np.inf:
-        return [claim.format("R"), "  This bound is empty: R is too small even for its logarithm."]
-    lines = [claim.format(_down(log_exponent))]
+def _claim(subject: str, bound: str, log_exponent: float) -> str:
+    """A bound with its exponent filled in, unless that is too small to matter."""
     if log_exponent < np.log(EMPTY_BELOW):
-        decades = _up(np.log(np.log10(2)) - log_exponent)
-        lines.append(f"  This bound is empty in practice: it halves in {decades} decades.")
-    return lines
+        return f"{subject}: no useful bound. The proved exponent is below {EMPTY_BELOW}."
+    return f"{subject}: {bound.format(_down(log_exponent))}."
 
 
 def _up(log: float) -> str:

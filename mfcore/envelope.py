@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .layers import Attention, FeedForward, Layer, LayerNorm, Residual
+from .layers import Affine, Attention, FeedForward, Layer, LayerNorm, Residual
 from .lipschitz import check_lipschitz_bound
 from .measures import Empirical
 from .validate import Array
@@ -22,6 +22,9 @@ from .validate import Array
 GROWTH_OFFSET = 0.56
 
 LOG_ZERO = -np.inf
+
+#: The library's layers whose `lipschitz_bound` is proved, and needs no test.
+_BOUNDED = (Affine, FeedForward)
 
 
 class Tokens(NamedTuple):
@@ -54,7 +57,7 @@ def require_bounds(layers: Iterable[Layer], beta: float) -> None:
     for layer in layers:
         if isinstance(layer, Residual) and _is(layer, Residual):
             require_bounds(layer.branch.layers, beta)
-        elif not (_is(layer, Attention) or _is(layer, LayerNorm) or type(layer) is FeedForward):
+        elif not (_is(layer, Attention) or _is(layer, LayerNorm) or type(layer) in _BOUNDED):
             check_lipschitz_bound(layer, token_scale=np.sqrt(beta))
 
 

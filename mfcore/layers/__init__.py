@@ -3,6 +3,6 @@
 from .attention import Attention
 from .base import Layer
 from .stacks import Residual, Transformer
-from .tokenwise import FeedForward, LayerNorm
+from .tokenwise import Affine, FeedForward, LayerNorm
 
-__all__ = ["Attention", "FeedForward", "Layer", "LayerNorm", "Residual", "Transformer"]
+__all__ = ["Affine", "Attention", "FeedForward", "Layer", "LayerNorm", "Residual", "Transformer"]

@@ -9,7 +9,7 @@ from .. import validate as check
 from ..laws import Gaussian
 from ..measures import Empirical, Measure
 from ..validate import Array
-from .base import Affine, Layer, measure_on
+from .base import AffineMap, Layer, measure_on
 
 
 class Attention(Layer):
@@ -111,7 +111,7 @@ class Attention(Layer):
             return self._push(context, measure_on("mu", mu, self.input_dim, role), "mu")
         return self._push(context, measure_on("eta", eta, self.input_dim, "A"), "eta")
 
-    def _affine(self, mu: Measure) -> Affine | None:
+    def _affine(self, mu: Measure) -> AffineMap | None:
         if not isinstance(mu, Gaussian):
             return None
         values = self.W @ self.V

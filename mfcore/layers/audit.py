@@ -9,7 +9,7 @@ from ..validate import Array
 from .attention import Attention
 from .base import Layer
 from .stacks import Residual
-from .tokenwise import FeedForward, LayerNorm
+from .tokenwise import Affine, FeedForward, LayerNorm
 
 #: A reader's layer is tried on this many tokens.
 TRIAL_TOKENS = 64
@@ -57,7 +57,7 @@ def _try_in_turn(layers: Iterable[Layer], x: Array, weighted: bool) -> None:
     for layer in layers:
         if isinstance(layer, Residual) and layer._rule is Residual:
             _try_in_turn(layer.branch.layers, x, weighted)
-        elif layer._rule not in (Attention, FeedForward, LayerNorm):
+        elif layer._rule not in (Affine, Attention, FeedForward, LayerNorm):
             _try_own_layer(layer, x, counts, weighted)
         x = layer._checked(Empirical(np.repeat(x, counts, axis=0)), x)
 

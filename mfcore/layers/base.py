@@ -15,7 +15,7 @@ from ..laws import Gaussian, GaussianMixture
 from ..measures import Empirical, Measure, require_cloud, require_measure
 from ..validate import Array
 
-Affine = tuple[Array, Array]  # the matrix and the shift
+AffineMap = tuple[Array, Array]  # the matrix and the shift
 
 
 def measure_on(name: str, value: object, dim: int, reason: str) -> Measure:
@@ -116,7 +116,7 @@ class Layer(Immutable):
         """The same map, for a layer that refuses contexts it was not made for. Studies use it."""
         return self
 
-    def _affine(self, mu: Measure) -> Affine | None:
+    def _affine(self, mu: Measure) -> AffineMap | None:
         """The map in the context `mu`, if it is known to be affine there."""
         return None
 

@@ -1,6 +1,6 @@
 """Layers made of layers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from .. import validate as check
 from ..measures import Empirical, Measure
 from ..validate import Array
 from .attention import Attention
-from .base import Affine, Layer, measure_on
+from .base import AffineMap, Layer, measure_on
 
 
 class Transformer(Layer):
@@ -98,7 +98,7 @@ class Transformer(Layer):
             mu = layer.push(mu)
         return mu
 
-    def _affine(self, mu: Measure) -> Affine | None:
+    def _affine(self, mu: Measure) -> AffineMap | None:
         matrix = np.eye(self.input_dim)
         shift = np.zeros(self.input_dim)
         for layer in self.layers:
@@ -153,7 +153,7 @@ class Residual(Layer):
         """Each row of `x`, plus its image under the branch."""
         return check.points("x", x, self.input_dim) + self.branch(mu, x)
 
-    def _affine(self, mu: Measure) -> Affine | None:
+    def _affine(self, mu: Measure) -> AffineMap | None:
         inner = self.branch._affine(mu)
         if inner is None:
             return None
@@ -165,6 +165,17 @@ class Residual(Layer):
 
     def _push_each(self, clouds: Array, weights: Array) -> Array:
         return clouds + self.branch._push_each(clouds, weights)
+
+
+def leaves(model: Layer) -> Iterator[Layer]:
+    """The layers in `model` that are not made of other layers, in order."""
+    if isinstance(model, Residual):
+        yield from leaves(model.branch)
+    elif isinstance(model, Transformer):
+        for layer in model.layers:
+            yield from leaves(layer)
+    else:
+        yield model
 
 
 def as_transformer(model: object) -> Transformer:

@@ -2,16 +2,53 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from .. import validate as check
 from ..measures import Measure
 from ..validate import Array
-from .base import Layer
+from .base import AffineMap, Layer
 
 #: A network works on blocks of tokens whose hidden units stay in the processor's cache. A block
 #: has at least `FEWEST_ROWS` tokens, or reading the weights would take most of the time.
 CACHED_NUMBERS = 2**16
 FEWEST_ROWS = 64
+
+#: The slope of each activation stays within this distance of 1/2. GELU's is farthest at sqrt(2).
+SLOPE_RANGE = {"relu": 0.5, "gelu": 0.62891}
+
+
+class Affine(Layer):
+    r"""The map :math:`x \mapsto Mx + b`, which ignores the context.
+
+    Parameters
+    ----------
+    matrix : (k, d) array
+    shift : (k,) array, optional
+    """
+
+    matrix: Array
+    shift: Array
+    uses_context = False
+
+    def __init__(self, matrix: ArrayLike, shift: ArrayLike | None = None) -> None:
+        self.matrix = check.matrix("matrix", matrix)
+        self.output_dim, self.input_dim = self.matrix.shape
+        if shift is None:
+            shift = np.zeros(self.output_dim)
+        self.shift = check.vector("shift", shift, self.output_dim)
+
+    @property
+    def lipschitz_bound(self) -> float:  # type: ignore[override]
+        """The operator norm of the matrix."""
+        return float(np.linalg.norm(self.matrix, 2))
+
+    def __call__(self, mu: Measure | None, x: ArrayLike) -> Array:
+        """The image of each row of `x`. The context may be None."""
+        return check.points("x", x, self.input_dim) @ self.matrix.T + self.shift
+
+    def _affine(self, mu: Measure) -> AffineMap:
+        return self.matrix, self.shift
 
 
 class FeedForward(Layer):
@@ -24,17 +61,28 @@ class FeedForward(Layer):
     W1 : (hidden, d) array
     W2 : (k, hidden) array
     b1, b2 : (hidden,) and (k,) arrays, optional
+    activation : "relu" or "gelu"
+        GELU is the exact one: :math:`z` times the standard normal distribution function at it.
     """
 
     W1: Array
     W2: Array
     b1: Array
     b2: Array
+    activation: str = "relu"
     uses_context = False
 
     def __init__(
-        self, W1: ArrayLike, W2: ArrayLike, b1: ArrayLike | None = None, b2: ArrayLike | None = None
+        self,
+        W1: ArrayLike,
+        W2: ArrayLike,
+        b1: ArrayLike | None = None,
+        b2: ArrayLike | None = None,
+        activation: str = "relu",
     ) -> None:
+        if activation not in ("relu", "gelu"):
+            raise ValueError(f'activation must be "relu" or "gelu", got {activation!r}')
+        self.activation = activation
         self.W1 = check.matrix("W1", W1)
         self.W2 = check.matrix("W2", W2)
         hidden = len(self.W1)
@@ -58,20 +106,23 @@ class FeedForward(Layer):
 
     @property
     def lipschitz_bound(self) -> float:  # type: ignore[override]
-        r"""An upper bound on :math:`\mathrm{Lip}(\phi)`, exact for bias-free networks on the line.
+        r"""An upper bound on :math:`\mathrm{Lip}(\phi)`.
 
-        The Jacobian is :math:`\tfrac12 W_2 (I + S) W_1` with :math:`S` a diagonal matrix of
-        signs, which gives :math:`\tfrac12(\|W_2 W_1\| + \|W_2\|\,\|W_1\|)`.
+        The Jacobian is :math:`W_2 (\tfrac12 I + S) W_1`, where the diagonal matrix :math:`S` has
+        entries of size at most :math:`s`: 0.5 for ReLU, and 0.629 for GELU. That gives
+        :math:`\tfrac12\|W_2 W_1\| + s\|W_2\|\,\|W_1\|`. For a ReLU network on the line without
+        biases, the constant itself is returned.
         """
-        if self.input_dim == 1 and not self.b1.any():
+        if self.activation == "relu" and self.input_dim == 1 and not self.b1.any():
             slopes = self.W2 @ np.maximum(self.W1 * [1, -1], 0)  # to the right, and to the left
             return float(np.linalg.norm(slopes, axis=0).max())
         norm_of_product = np.linalg.norm(self.W2 @ self.W1, 2)
         product_of_norms = np.linalg.norm(self.W2, 2) * np.linalg.norm(self.W1, 2)
-        return float(norm_of_product + product_of_norms) / 2
+        return float(norm_of_product / 2 + SLOPE_RANGE[self.activation] * product_of_norms)
 
     def __repr__(self) -> str:
-        return f"FeedForward({self.input_dim} -> {len(self.W1)} -> {self.output_dim})"
+        gelu = ", gelu" if self.activation == "gelu" else ""
+        return f"FeedForward({self.input_dim} -> {len(self.W1)} -> {self.output_dim}{gelu})"
 
     def __call__(self, mu: Measure | None, x: ArrayLike) -> Array:
         r""":math:`\phi(x)` for each row of `x`, shape (m, k). The context may be None."""
@@ -83,7 +134,10 @@ class FeedForward(Layer):
             rows = slice(start, start + block)
             hidden = tokens[rows] @ self.W1.T
             hidden += self.b1
-            np.maximum(hidden, 0, out=hidden)
+            if self.activation == "relu":
+                np.maximum(hidden, 0, out=hidden)
+            else:
+                hidden *= special.ndtr(hidden)
             np.matmul(hidden, self.W2.T, out=output[rows])
         return output + self.b2
 
@@ -111,7 +165,7 @@ class LayerNorm(Layer):
         bias: ArrayLike | None = None,
         eps: float = 1e-5,
     ) -> None:
-        self.input_dim = self.output_dim = check.count("dim", dim)
+        self.dim = self.input_dim = self.output_dim = check.count("dim", dim)
         self.gain = check.vector("gain", np.ones(dim) if gain is None else gain, dim)
         self.bias = check.vector("bias", np.zeros(dim) if bias is None else bias, dim)
         self.eps = check.positive("eps", eps)

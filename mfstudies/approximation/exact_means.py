@@ -27,7 +27,7 @@ def with_exact_means(model: Transformer, law: Measure) -> Transformer:
         return model
     ramps, head, *rest = model.layers
     # A subclass may have another map.
-    if type(ramps) is not FeedForward or type(head) is not Attention:
+    if type(ramps) is not FeedForward or ramps.activation != "relu" or type(head) is not Attention:
         return model
     if head.A.any() or not head.skip:
         return model

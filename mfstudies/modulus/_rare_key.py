@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 import mfcore as mf
+from mfcore.layers.stacks import leaves
 from mfcore.validate import Array
 from mfstudies import precise
 from mfstudies.precise import Atoms
@@ -59,7 +60,7 @@ def search(model: mf.Transformer, beta: float, ells: Array) -> list[Pair]:
 def _starts(model: mf.Transformer) -> Iterator[Array]:
     """A query and a key, joined in one vector, along the directions that a strong head connects."""
     scores: list[Array] = []
-    for layer in _work.leaves(model):
+    for layer in leaves(model):
         if isinstance(layer, mf.Attention) and layer.input_dim == model.input_dim:
             scores.extend(layer.A)
     if not scores:

@@ -1,10 +1,9 @@
 """Count the work in advance, since arbitrary precision is far slower than float64."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 import mfcore as mf
+from mfcore.layers.stacks import leaves
 
 #: The most products that a call may need. Each takes a few microseconds.
 MAX_PRODUCTS = 2.4e7
@@ -12,14 +11,8 @@ MAX_PRODUCTS = 2.4e7
 #: An exponential takes about as long as this many products.
 PRODUCTS_PER_EXP = 10
 
-
-def leaves(model: mf.Transformer) -> Iterator[mf.Layer]:
-    """The layers of `model`, with each Residual replaced by the layers of its branch."""
-    for layer in model.layers:
-        if isinstance(layer, mf.Residual):
-            yield from leaves(layer.branch)
-        else:
-            yield layer
+#: And the normal distribution function in a GELU, as long as this many.
+PRODUCTS_PER_GELU = 40
 
 
 def products(model: mf.Transformer, atoms: int, pairs: int) -> int:
@@ -31,6 +24,8 @@ def products(model: mf.Transformer, atoms: int, pairs: int) -> int:
         if isinstance(layer, mf.Attention):
             per_key = 2 * layer.input_dim + PRODUCTS_PER_EXP  # its score, and its part in the mean
             per_atom += len(layer.A) * atoms * per_key
+        if isinstance(layer, mf.FeedForward) and layer.activation == "gelu":
+            per_atom += len(layer.W1) * PRODUCTS_PER_GELU
     return 2 * pairs * atoms * per_atom
 
 

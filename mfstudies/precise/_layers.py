@@ -1,6 +1,6 @@
 """The library's layers, applied to a few atoms in arbitrary precision."""
 
-from mfcore.layers import Attention, FeedForward, Layer, LayerNorm, Residual, Transformer
+from mfcore.layers import Affine, Attention, FeedForward, Layer, LayerNorm, Residual, Transformer
 from mfcore.validate import Array
 
 from ._arithmetic import Arithmetic, Number, Vector, private_arithmetic
@@ -46,11 +46,14 @@ def _images(
     if type(layer) is FeedForward:
         _check_dimensions(layer, layer.input_dim, keys, queries)
         return [_feed_forward(mp, layer, x) for x in queries]
+    if type(layer) is Affine:
+        _check_dimensions(layer, layer.input_dim, keys, queries)
+        return [_add(_multiply(mp, layer.matrix, x), layer.shift.tolist()) for x in queries]
     if type(layer) is LayerNorm:
         _check_dimensions(layer, layer.input_dim, keys, queries)
         return [_normalise(mp, layer, x) for x in queries]
     raise TypeError(
-        f"precise.push has no formula for {type(layer).__name__}, only for Attention, "
+        f"precise.push has no formula for {type(layer).__name__}, only for Affine, Attention, "
         "FeedForward, LayerNorm and Residual. In float64, use model.push(mu.to_cloud())"
     )
 
@@ -100,8 +103,11 @@ def _tilted_mean(mp: Arithmetic, masses: list[Number], keys: list[Vector], tilt:
 
 
 def _feed_forward(mp: Arithmetic, layer: FeedForward, x: Vector) -> Vector:
-    before_relu = _add(_multiply(mp, layer.W1, x), layer.b1.tolist())
-    hidden = [max(value, mp.zero) for value in before_relu]
+    inputs = _add(_multiply(mp, layer.W1, x), layer.b1.tolist())
+    if layer.activation == "relu":
+        hidden = [max(value, mp.zero) for value in inputs]
+    else:
+        hidden = [value * mp.ncdf(value) for value in inputs]
     return _add(_multiply(mp, layer.W2, hidden), layer.b2.tolist())
 
 

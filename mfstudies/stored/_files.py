@@ -1,8 +1,4 @@
-"""The file of a stored model.
-
-It is a NumPy archive. The keys ``recipe`` and ``sums`` hold a `Recipe`. The others hold the
-weights, under a layer's place and the name of its array, as in ``0.A`` or ``1.W2``.
-"""
+"""The two files of a stored model: NAME.npz, from `mfcore.save`, and its recipe in NAME.json."""
 
 import json
 from pathlib import Path
@@ -10,12 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mfcore import load, save
 from mfcore import validate as check
-from mfcore.layers import Attention, FeedForward, Transformer
+from mfcore.layers import Transformer
 from mfcore.validate import Array
 
-#: The arrays of each kind of layer, in the order in which its constructor takes them.
-PARTS = {Attention: ("A", "V", "W"), FeedForward: ("W1", "W2", "b1", "b2")}
 #: Sums over the data that differ by less than this differ by round-off.
 ROUND_OFF = 1e-9
 
@@ -60,22 +55,14 @@ def _sums(name: str, clouds: Any) -> list[float]:
 
 
 def write(path: Path, recipe: Recipe, model: Transformer) -> None:
-    """Store a trained model. Training runs in float32, so that type loses nothing."""
-    arrays: dict[str, Any] = {}
-    for place, layer in enumerate(model.layers):
-        for part in PARTS[type(layer)]:
-            arrays[f"{place}.{part}"] = getattr(layer, part).astype(np.float32)
-    np.savez_compressed(path, recipe=recipe.settings, sums=recipe.sums, **arrays)
+    """Store a trained model at `path`, and its recipe beside it."""
+    save(model, path)
+    fields = {"settings": json.loads(recipe.settings), "sums": recipe.sums.tolist()}
+    path.with_suffix(".json").write_text(json.dumps(fields, sort_keys=True) + "\n", "utf-8")
 
 
 def read(path: Path) -> tuple[Recipe, Stored]:
     """What `write` stored."""
-    with np.load(path) as file:
-        recipe = Recipe(str(file["recipe"]), file["sums"])
-        places = {int(key.partition(".")[0]) for key in file if "." in key}
-        layers = []
-        for place in sorted(places):
-            kind = Attention if f"{place}.A" in file else FeedForward
-            arrays = [file[f"{place}.{part}"] for part in PARTS[kind]]
-            layers.append(kind(*arrays))
-    return recipe, Stored(layers)
+    fields = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    recipe = Recipe(json.dumps(fields["settings"], sort_keys=True), np.array(fields["sums"]))
+    return recipe, Stored(load(path).layers)

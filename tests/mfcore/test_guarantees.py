@@ -36,7 +36,7 @@ def test_two_layers_by_hand():
     assert np.exp(bound.table().log_kappa).tolist() == pytest.approx(kappas)
     assert bound.holder_exponent == pytest.approx(theory.depth_holder_exponent(kappas))
     assert bound.sampling_exponent == pytest.approx(bound.holder_exponent / 3)
-    assert len(str(bound).splitlines()) == 7 and "empty" not in str(bound)
+    assert len(str(bound).splitlines()) == 7 and "no useful bound" not in str(bound)
 
 
 def test_a_sample_that_leaves_the_class_can_set_the_sampling_exponent():
@@ -55,7 +55,7 @@ def test_any_depth_gives_an_empty_bound_and_no_overflow(depth):
     assert not bound.table().isna().any(axis=None)
     assert np.isfinite(bound.log_holder_exponent) == (depth < 700)
     assert bound.log_sampling_exponent <= bound.log_holder_exponent < -100
-    assert str(bound).count("This bound is empty") == 2
+    assert str(bound).count("no useful bound") == 2
 
 
 def test_a_residual_pays_nothing_for_its_identity():

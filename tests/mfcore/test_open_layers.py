@@ -5,7 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import erf, softmax
 
 import mfcore as mf
 
@@ -163,3 +163,21 @@ def test_every_law_has_a_mean_and_a_covariance(rng, law):
     sample = law.sample(100_000, rng)
     assert law.mean == pytest.approx(sample.mean, abs=0.03)
     assert law.cov == pytest.approx(sample.cov, abs=0.06)
+
+
+def test_an_affine_layer_keeps_a_gaussian_exact():
+    layer = mf.Affine([[1, 2]], [5])
+    image = layer.push(mf.Gaussian([1, 1], np.eye(2)))
+    assert (image.mean, image.cov) == (pytest.approx(8), pytest.approx(5))
+    assert layer.lipschitz_bound == pytest.approx(np.sqrt(5))
+
+
+def test_gelu_and_its_lipschitz_bound(rng):
+    x = np.linspace(-6, 6, 100_001)
+    network = mf.FeedForward(1, 1, activation="gelu")
+    y = network(None, x)[:, 0]
+    assert y == pytest.approx(x * (1 + erf(x / np.sqrt(2))) / 2, abs=1e-12)
+    steepest = (np.diff(y) / np.diff(x)).max()
+    assert steepest <= network.lipschitz_bound < steepest + 1e-4
+    with pytest.raises(ValueError, match='"relu" or "gelu"'):
+        mf.FeedForward(1, 1, activation="tanh")

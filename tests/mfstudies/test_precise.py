@@ -200,3 +200,11 @@ def test_changing_an_arithmetic_changes_no_other():
     assert precise.arithmetic(130).dps == 130
     assert float(precise.w1(*tiny_move())) == pytest.approx(3e-100, rel=1e-12, abs=0)
     assert mp.mp.dps == 15
+
+
+def test_gelu_and_affine_layers_agree_with_float64(rng):
+    network = mf.FeedForward(rng.normal(size=(5, 2)), rng.normal(size=(3, 5)), activation="gelu")
+    model = mf.Transformer([network, mf.Affine(rng.normal(size=(2, 3)), [1, 2])])
+    points = rng.normal(size=(4, 2))
+    found = precise.push(model, precise.Atoms(points, [0.25] * 4, 40)).to_cloud()
+    assert found.points[:4] == pytest.approx(model.push(mf.Empirical(points)).points)

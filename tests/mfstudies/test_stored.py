@@ -72,7 +72,8 @@ def test_any_change_trains_afresh_and_writes_nothing(first, tmp_path, change):
 @pytest.mark.slow
 def test_the_wheel_that_the_site_offers_holds_every_stored_model(tmp_path):
     root = Path(__file__).parents[2]
-    wanted = {path.relative_to(root).as_posix() for path in root.glob("mfstudies/stored/*.npz")}
+    files = [*root.glob("mfstudies/stored/*.npz"), *root.glob("mfstudies/stored/*.json")]
+    wanted = {path.relative_to(root).as_posix() for path in files}
     sources.write(root, mf.__version__, tmp_path)
     with zipfile.ZipFile(tmp_path / sources.wheel_name(mf.__version__)) as wheel:
         assert wanted and wanted <= set(wheel.namelist())
