@@ -4,7 +4,7 @@ from .attention import Attention, AttentionMemory, CausalAttention, MeanHead
 from .book import ColdBook
 from .live import Redraw
 from .measure import Case
-from .sampling import OneLayer, PreNormBlocks, TwoLayers
+from .sampling import OneLayer, PreNormBlocks, TwoLayers, WideContext
 from .transport import Transport, TransportMemory
 
 GROUPS: dict[str, list[Case]] = {
@@ -40,6 +40,7 @@ GROUPS: dict[str, list[Case]] = {
         AttentionMemory(100_000, dim=8),
         PreNormBlocks(dim=16),
     ],
+    "context": [WideContext(dim=256)],
     "live": [Redraw()],
     "book": [ColdBook("full")],
     "book-quick": [ColdBook("quick")],

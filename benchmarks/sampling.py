@@ -1,5 +1,6 @@
-"""The book's central experiment, `sampling_error`."""
+"""The book's central experiment, `sampling_error`, and `context_error` on a wide model."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -52,10 +53,27 @@ class PreNormBlocks(Case):
         return _time("two pre-norm blocks", model, law, SIZES, REPLICATES)
 
 
-def _block(dim: int, rng: np.random.Generator) -> list[mf.Layer]:
+@dataclass(frozen=True)
+class WideContext(Case):
+    """`context_error` on two pre-norm blocks of four heads, by the clock and on every core."""
+
+    dim: int
+    one_core = False
+
+    def measure(self, with_peers: bool) -> Measurement:
+        rng = np.random.default_rng(0)
+        model = mf.Transformer(_block(self.dim, rng, 4) + _block(self.dim, rng, 4))
+        law = mf.Gaussian(np.zeros(self.dim), np.eye(self.dim))
+        start = time.perf_counter()
+        mf.context_error(model, law, [16, 64, 256, 1024], progress=False)
+        work = f"`context_error`, two pre-norm blocks, d = {self.dim}, N = 16 to 1024"
+        return Measurement(work, time.perf_counter() - start, note="by the clock, two cores")
+
+
+def _block(dim: int, rng: np.random.Generator, heads: int = 2) -> list[mf.Layer]:
     """Attention and then a network, each with a norm before it and a skip around it."""
-    head_dim = dim // 2
-    Q, K, V, W = rng.normal(size=(4, 2, head_dim, dim)) / np.sqrt(dim)
+    head_dim = dim // heads
+    Q, K, V, W = rng.normal(size=(4, heads, head_dim, dim)) / np.sqrt(dim)
     attention = mf.Attention(Q.mT @ K / np.sqrt(head_dim), V, W.mT, skip=False)
     W1, W2 = rng.normal(size=(2, 4 * dim, dim)) / np.sqrt(dim)
     network = mf.FeedForward(W1, W2.T / 2)

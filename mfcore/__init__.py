@@ -11,19 +11,23 @@ from typing import Any
 from . import softmax, theory, validate
 from .bounds import Guarantees, guarantees
 from .laws import ExpPower, Extremal, Gaussian, GaussianMixture, UniformBall
-from .layers import Attention, FeedForward, Layer, LayerNorm, Residual, Transformer
+from .layers import Affine, Attention, FeedForward, Layer, LayerNorm, Residual, Transformer
 from .measures import Empirical, Measure
+from .pytorch import from_torch
 from .rates import Slope, fit_slope, ladder, mean_interval
 from .reference import quadrature_map
 from .replicates import replicate
-from .sampling import SamplingError, sampling_error
+from .sampling import ContextError, SamplingError, context_error, sampling_error
+from .saving import load, save
 from .tails import log_tail, subgaussian_alpha, subgaussian_beta
 from .wasserstein import w1, w1_bracket, w2
 
 __version__ = "0.4.0"
 
 __all__ = [
+    "Affine",
     "Attention",
+    "ContextError",
     "Empirical",
     "ExpPower",
     "Extremal",
@@ -39,14 +43,18 @@ __all__ = [
     "Slope",
     "Transformer",
     "UniformBall",
+    "context_error",
     "fit_slope",
+    "from_torch",
     "guarantees",
     "ladder",
+    "load",
     "log_tail",
     "mean_interval",
     "quadrature_map",
     "replicate",
     "sampling_error",
+    "save",
     "softmax",
     "subgaussian_alpha",
     "subgaussian_beta",

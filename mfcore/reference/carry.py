@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from .. import validate as check
 from ..layers import Layer, Transformer
 from ..layers.stacks import as_transformer
@@ -44,13 +46,31 @@ class _Carried:
         return tokens
 
 
-def carried(model: Transformer, law: Measure, cloud: Empirical) -> Map:
-    """The function ``x -> model(law, x)``. `cloud` is carried through the layers once, here."""
+def carried(model: Transformer, law: Measure, cloud: Empirical, groups: int = 1) -> Map:
+    """The function ``x -> model(law, x)``. `cloud` is carried through the layers once, here.
+
+    With several `groups`, a point of the cloud reads only its own group on the way, which divides
+    the work by their number. The function's queries read the whole cloud.
+    """
     layers = model.layers
-    contexts = [law if has_closed_form(layers[0], law) else cloud]
+    first_is_exact = has_closed_form(layers[0], law)
+    contexts = [law if first_is_exact else cloud]
     for i, previous in enumerate(layers[:-1]):
         if not any(later.uses_context for later in layers[i + 1 :]):
             cloud = Empirical(cloud.points[:1])  # any context will do from here
-        cloud = cloud.with_points(previous._checked(contexts[-1], cloud.points))
+        if groups == 1 or len(cloud) == 1 or (i == 0 and first_is_exact):
+            cloud = cloud.with_points(previous._checked(contexts[-1], cloud.points))
+        else:
+            cloud = _pushed_in_groups(previous, cloud, groups)
         contexts.append(cloud)
     return _Carried(layers, tuple(contexts))
+
+
+def _pushed_in_groups(layer: Layer, cloud: Empirical, groups: int) -> Empirical:
+    outputs = np.empty((len(cloud), layer.output_dim))
+    for first in range(groups):
+        rows = slice(first, None, groups)
+        points = cloud.points[rows]
+        group = Empirical.from_log_weights(points, cloud.log_weights[rows], normalize=True)
+        outputs[rows] = layer._checked(group, points)
+    return cloud.with_points(outputs)

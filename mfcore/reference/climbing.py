@@ -20,7 +20,7 @@ Effect = Callable[[Array], Array]
 #: Up to this many dimensions, a survey visits every direction and nothing needs to climb.
 FEW_DIMENSIONS = 3
 
-#: The size of the survey in which steep points are looked for.
+#: The largest survey in which steep points are looked for.
 LOOKOUTS = 2048
 
 #: A point is steep if its effect, for its distance, is this many times the usual one.
@@ -41,13 +41,15 @@ FIRST_SCATTER = 4
 AT_THE_RIGHT_RADIUS = 0.05
 
 
-def corners(effect: Effect, dim: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """The most likely points at which `effect` is unusually steep.
+def corners(
+    effect: Effect, dim: int, size: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """The most likely points at which `effect` is unusually steep, found from `size` points.
 
     Also, for each, the log of the Gaussian mass beyond it, and roughly the chance that one point
     of a survey lands there.
     """
-    z, _ = standard_survey(dim, LOOKOUTS, rng)
+    z, _ = standard_survey(dim, min(size, LOOKOUTS), rng)
     distances = _distances(z)
     steepness = effect(z) / distances
     usual = np.median(steepness[distances < np.sqrt(dim) + 1])

@@ -12,6 +12,7 @@ from ..layers import Layer, Transformer, audit
 from ..measures import Empirical, Measure
 from . import grids, sampled_keys
 from .carry import carried, has_closed_form, require_model
+from .effort import affordable
 from .grid_search import GridSearch, NoGrid
 from .image import Reference
 from .own_law import require_one_law
@@ -29,9 +30,6 @@ PROBES = 2048
 #: In more than `FEW_DIMENSIONS`, a sound sample takes over from a grid larger than `SMALL_GRID`.
 FEW_DIMENSIONS = 3
 SMALL_GRID = 10_000
-
-#: Where the context is a sample, every draw is costly, so this many are made once and shared.
-POOL = 2**14
 
 
 def exact_output(
@@ -60,7 +58,7 @@ def exact_output(
     model = require_model(model, law)
     radius, spacing = check.vector("grid", check.bounded("grid", grid, 0, strict=True), 2)
     require_one_law(law)
-    usual = survey(law, PROBES, rng.spawn(1)[0])
+    usual = survey(law, affordable(PROBES, model), rng.spawn(1)[0])
     closed = has_closed_form(model, law)
     has_unequal_weights = isinstance(law, Empirical) and bool(np.ptp(law.weights))
     audit.require_maps(model.layers, usual, weighted=has_unequal_weights or not closed)
@@ -122,5 +120,11 @@ def _tested(
     else:
         return Reference(law, grid.map, grid.report, grid.error, keys=grid.nodes)
     sample = sampled_keys.passing_sample(model, law, probes, rng)
-    pool = sample.map(law.sample(POOL, rng).points)
-    return Reference(law, sample.map, sample.report, sample.error, pool=pool, keys=sample.keys)
+    return Reference(
+        law,
+        sample.map,
+        sample.report,
+        sample.error,
+        keys=sample.keys,
+        rougher_maps=sample.quarter_maps,
+    )

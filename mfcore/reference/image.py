@@ -1,6 +1,6 @@
 """The image of a law under a map, as something to measure a W1 distance to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from .survey import lengths
 #: The survey of an image is this small when each point must read a grid or a sample of keys.
 COSTLY_SURVEY = 2**12
 
+#: The number of draws that `Reference.with_pool` makes.
+POOL = 2**14
+
 
 @dataclass(frozen=True)
 class Reference:
@@ -26,14 +29,26 @@ class Reference:
     note: str  #: how the map was found
     error: float = 0.0  #: the mean distance by which the map is estimated to be off
     output: Measure | None = None  #: the image itself, where it has a closed form
-    pool: Array | None = None  #: where the context is a large sample, draws made in advance
+    pool: Array | None = None  #: draws from the image that were made in advance
     keys: int = 0  #: the size of the grid or the sample that a tested map attends to
+    rougher_maps: tuple[Map, ...] = ()  #: where it attends to a sample, the maps of its quarters
 
     @classmethod
     def of(cls, measure: Measure) -> "Reference":
         """A measure that is known exactly."""
         exact = require_measure("measure", measure)
         return cls(exact, np.asarray, "The target is exact", output=exact)
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether a large sample stands for the law."""
+        return bool(self.rougher_maps)
+
+    def with_pool(self, rng: np.random.Generator) -> "Reference":
+        """Where the map reads a large sample each draw is costly, so make many once."""
+        if not self.is_sample:
+            return self
+        return replace(self, pool=self.map(self.law.sample(POOL, rng).points))
 
     def draw(self, n: int, rng: np.random.Generator) -> Array:
         """`n` independent draws from the image, one in each row."""

@@ -1,15 +1,20 @@
 """What one token does to a model's output, found by planting it among some usual tokens."""
 
+from functools import partial
+
 import numpy as np
 
 from ..laws import in_blocks
 from ..layers import Layer
 from ..measures import Measure
 from ..validate import Array
+from .effort import affordable
+from .rare import SURVEY, Population
 from .survey import lengths
 
-#: The usual tokens are this many. Planting takes time in proportion to its square.
+#: The usual tokens are this many, or for a large model as few as `FEWEST_USUAL`.
 USUAL_TOKENS = 16
+FEWEST_USUAL = 4
 
 #: Two outputs differ only by round-off if they are this close, relative to their size.
 ROUND_OFF = 1e-12
@@ -23,11 +28,18 @@ class Influence:
 
     def __init__(self, model: Layer, law: Measure, rng: np.random.Generator) -> None:
         self.model = model
-        self.usual = law.sample(USUAL_TOKENS, rng).points
-        equal_weights = np.full(USUAL_TOKENS, 1 / USUAL_TOKENS)
+        self.law = law
+        count = max(FEWEST_USUAL, affordable(USUAL_TOKENS, model))
+        self.usual = law.sample(count, rng).points
+        equal_weights = np.full(count, 1 / count)
         self.outputs = model._push_each(self.usual[None], equal_weights)[0]
         self.centre = np.median(self.outputs, axis=0)
         self.round_off = ROUND_OFF * np.abs(self.outputs).max()
+
+    def population(self, n: int, rng: np.random.Generator) -> Population:
+        """The law's tokens, pictured by their `total_effect` among `n`."""
+        effect = partial(self.total_effect, n=n)
+        return Population(self.law, effect, rng, size=affordable(SURVEY, self.model))
 
     def effects(self, tokens: Array, n: int) -> tuple[Array, Array]:
         """Two W1 distances for each of `tokens`, when it is one of `n` in the context.
@@ -62,7 +74,7 @@ class Influence:
     def pulls(self, tokens: Array, weight: float) -> Array:
         """How each of `tokens` moves each usual output, for each unit of its small `weight`.
 
-        Shape (m, d) to (m, USUAL_TOKENS, k).
+        Shape (m, d) to (m, usual, k).
         """
         moves = in_blocks(lambda block: self._plant(block, weight)[1], tokens, USUAL_TOKENS * WIDTH)
         return moves / weight
@@ -74,6 +86,7 @@ class Influence:
             return own, np.zeros((len(tokens), 1, self.model.output_dim))
         usual = np.broadcast_to(self.usual, (len(tokens), *self.usual.shape))
         clouds = np.concatenate([tokens[:, None], usual], axis=1)
-        weights = np.r_[weight, np.full(USUAL_TOKENS, (1 - weight) / USUAL_TOKENS)]
+        count = len(self.usual)
+        weights = np.r_[weight, np.full(count, (1 - weight) / count)]
         outputs = self.model._push_each(clouds, weights)
         return outputs[:, 0], outputs[:, 1:] - self.outputs

@@ -31,8 +31,10 @@ MEASURING_SURVEYS = (2**14, 2**17, 2**20)
 #: No larger survey than the first is made if it would hold more numbers than this.
 MAX_NUMBERS = 2**24
 
-#: The rough picture keeps about so many points for their effect, and as many at random.
-SHORTLIST = 512
+#: The rough picture keeps one in so many points of a survey for their effect, and as many at
+#: random. It keeps at least `SHORTEST_LIST` of each kind.
+THINNING = 32
+SHORTEST_LIST = 64
 
 #: A survey reaches a place if it is expected to have this many points there.
 REACHED = 10
@@ -93,7 +95,15 @@ class Stock:
 class Population:
     """The image of `law` under `image`, pictured so that points with a large `effect` show.
 
-    `effect` takes points of the image. The picture is of `size` survey points.
+    `effect` takes points of the image. The picture is thinned from a survey of `size` points.
+
+    Attributes
+    ----------
+    points, weights : (m, k) and (m,) arrays
+    unreached : (m,) array of bool
+        Marks the points from beyond the survey, whose weights are only guesses.
+    certainty : (m,) array
+        The chance that another picture would hold the same point. Only a cloud's can.
     """
 
     def __init__(
@@ -106,11 +116,16 @@ class Population:
     ) -> None:
         self.law = law
         self.image = image
-        self._corners = _corners(law, lambda tokens: effect(image(tokens)), rng)
-        points, weights = _shortlist(*self._survey(size, rng), effect, rng)
+        self._corners = _corners(law, lambda tokens: effect(image(tokens)), size, rng)
+        points, weights = self._survey(size, rng)
+        chances = _chances(weights, effect(points), max(SHORTEST_LIST, size // THINNING))
+        kept = rng.random(len(points)) < chances
         far_points, far_weights = self._beyond(size)
-        self.points = np.vstack([points, far_points]) if len(far_points) else points
-        self.weights = np.concatenate([weights, far_weights])
+
+        self.points = np.vstack([points[kept], *far_points])
+        self.weights = np.concatenate([weights[kept] / chances[kept], far_weights])
+        self.unreached = np.arange(len(self.points)) >= kept.sum()
+        self.certainty = chances[kept] if isinstance(law, Empirical) else np.zeros(len(self.points))
 
     def rare(self, effect: Effect, draws: int) -> Rare:
         """The points whose `effect` stands out from those that so many draws meet often."""
@@ -165,24 +180,19 @@ class Population:
         return (self.image(tokens) if len(tokens) else tokens), masses
 
 
-def _shortlist(
-    points: Array, weights: Array, effect: Effect, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Fewer points with the same weighted sums on average. Those of most effect are all kept."""
-    effects = effect(points)
-    chances = np.full(len(points), SHORTLIST / len(points))
+def _chances(weights: Array, effects: Array, count: int) -> Array:
+    """Each point's chance to be kept: about `count` at random, and as many for their effect."""
+    chances = count / 2 * (weights + 1 / len(weights))
     if effects.any():
         relative = effects / effects.max()
         for importance in (weights * relative, weights * relative**2):
-            chances += SHORTLIST / 2 * importance / importance.sum()
-    else:
-        chances += SHORTLIST * weights
-    chances = np.minimum(chances, 1)
-    kept = rng.random(len(points)) < chances
-    return points[kept], weights[kept] / chances[kept]
+            chances += count / 2 * importance / importance.sum()
+    return np.minimum(chances, 1)
 
 
-def _corners(law: Measure, effect: Effect, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+def _corners(
+    law: Measure, effect: Effect, size: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
     """`climbing.corners` for each Gaussian component: tokens, their masses, and their chances."""
     components: list[tuple[float, Gaussian]] = []
     if isinstance(law, Gaussian):
@@ -196,7 +206,8 @@ def _corners(law: Measure, effect: Effect, rng: np.random.Generator) -> tuple[Ar
         factor = live_factor(part)
         if len(factor) <= climbing.FEW_DIMENSIONS:
             continue
-        z, log_masses, chance = climbing.corners(_standardised(effect, part), len(factor), rng)
+        standardised = _standardised(effect, part)
+        z, log_masses, chance = climbing.corners(standardised, len(factor), size, rng)
         tokens.append(part.mean + z @ factor)
         masses.append(weight * np.exp(log_masses))
         chances.append(chance / len(components))

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..laws import UniformBall
-from ..layers import Transformer, audit
+from ..layers import Attention, Transformer, audit
+from ..layers.stacks import leaves
 from ..measures import Empirical, Measure
-from ..validate import Array
 from .carry import Map, carried, has_closed_form
 from .influence import Influence
 from .probes import Probes
-from .rare import Population
 from .survey import joined
 
 #: The first sample and the largest.
@@ -24,14 +23,18 @@ MAX_KEYS = 2**15
 AIM = 4
 SLACK = 15
 
+#: The most pairs of keys, times the heads' total width, that one layer is asked to compute.
+MAX_WORK = 2**35
+
 #: A key is rare if a sample is expected to hold less than this much of it.
 RARE_COUNT = 1 / 16
 
 
 class Sampled(NamedTuple):
-    """A sample that passed: its map, its size, the estimate of its error, and a report."""
+    """A sample that passed: its map and its quarters', its size, its error, and a report."""
 
     map: Map
+    quarter_maps: tuple[Map, ...]
     keys: int
     error: float
     report: str
@@ -51,19 +54,18 @@ def passing_sample(
     model: Transformer, law: Measure, probes: Probes, rng: np.random.Generator
 ) -> Sampled:
     """A sample that differs little from its own quarters, and from itself with rare keys added."""
-    effect = partial(Influence(model, law, rng).total_effect, n=MAX_KEYS)
-    tokens = Population(law, effect, rng)
-
-    def outputs(cloud: Empirical) -> Array:
-        return carried(model, law, cloud)(probes.points)
-
+    influence = Influence(model, law, rng)
+    effect = partial(influence.total_effect, n=MAX_KEYS)
+    tokens = influence.population(MAX_KEYS, rng)
     size = MIN_KEYS
     while True:
         keys = law.sample(size, rng)
-        whole_map = carried(model, law, keys)
+        groups = _groups(model, size)
+        whole_map = carried(model, law, keys, groups)
         whole = whole_map(probes.points)
         quarters = [Empirical(part) for part in np.split(keys.points, 4)]
-        by_quarter = [outputs(quarter) for quarter in quarters]
+        quarter_maps = tuple(carried(model, law, quarter, groups) for quarter in quarters)
+        by_quarter = [quarter_map(probes.points) for quarter_map in quarter_maps]
         # This is sqrt(3) times the whole's error, and about equal to it if attention is hard.
         noise = float(np.mean([probes.distance(part, whole) for part in by_quarter]))
 
@@ -71,7 +73,8 @@ def passing_sample(
         stands_out = tokens.rare(effect, size).excess(tokens.points) > 0
         added = is_light | stands_out
         with_rare = joined(quarters[0], tokens.points[added], np.log(tokens.weights[added]))
-        by_rare = probes.distance(outputs(with_rare), by_quarter[0])
+        rare_map = carried(model, law, with_rare, groups)
+        by_rare = probes.distance(rare_map(probes.points), by_quarter[0])
 
         error = max(noise, by_rare)
         report = (
@@ -85,8 +88,18 @@ def passing_sample(
                 "Use a larger tolerance"
             )
         if error <= AIM * probes.allowed or size == MAX_KEYS:
-            return Sampled(whole_map, size, error, report)
+            return Sampled(whole_map, quarter_maps, size, error, report)
         size = _next_size(size, error / (AIM * probes.allowed))
+
+
+def _groups(model: Transformer, size: int) -> int:
+    """Into how many groups the keys are split for their own passage through a wide model.
+
+    Each group's error is unrelated to the others', so most of it averages out in the next layer.
+    A quarter is split into as many, and so smaller, groups, which shows what does not.
+    """
+    widths = [layer.A[:, 0].size for layer in leaves(model) if isinstance(layer, Attention)]
+    return int(np.ceil(size**2 * max(widths, default=1) / MAX_WORK))
 
 
 def _next_size(size: int, too_large_by: float) -> int:

@@ -1,26 +1,32 @@
 """The sampling error of a model on a law, in one call."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from .. import validate as check
-from ..layers import Layer
+from ..layers import Affine, Layer
 from ..measures import Measure
-from ..reference import exact_output, require_model
+from ..reference import Reference, exact_output, require_model
 from ..reference.exact import FIRST_GRID
 from ..reference.influence import Influence
-from ..reference.rare import Population
+from ..validate import Array
 from ..wasserstein import w1
-from .experiment import Experiment, Sampler
-from .marginal import require_marginal
+from .experiment import MAX_REPLICATES, Experiment, Sampler
+from .marginal import require_sampler
 from .result import SamplingError
 from .sweep import Sweep
 
 #: The error is foreseen from so many pairs of samples, of at most so many tokens.
 PILOT_PAIRS = 6
 PILOT_SIZE = 512
+
+#: Above one dimension, the input's own error gets so many replicates, up to so many tokens.
+INPUT_REPLICATES = 4
+INPUT_SIZE = 2048
 
 
 def sampling_error(
@@ -34,6 +40,7 @@ def sampling_error(
     draws: int | None = None,
     grid: tuple[float, float] = FIRST_GRID,
     tolerance: float | None = 0.03,
+    input_error: bool = True,
     workers: int | None = None,
     progress: bool | None = None,
 ) -> SamplingError:
@@ -63,6 +70,9 @@ def sampling_error(
         How far the exact output may be off, as a share of the smallest error. A RuntimeError says
         why if that cannot be reached, or if rare tokens matter and cannot be planted. None takes
         `grid` as it is and looks for no rare tokens, for a study of the method itself.
+    input_error : bool
+        Also measure the distance from the N tokens themselves to `law`, which shows how much of
+        the error the model adds. Above one dimension that is done up to N = 2048.
     seed, workers, progress
         As for `replicate`.
     """
@@ -70,28 +80,47 @@ def sampling_error(
     sweep = Sweep(sizes, replicates, seed, model.output_dim, draws, workers, progress)
     share = None if tolerance is None else check.positive("tolerance", tolerance)
     rng = np.random.default_rng(sweep.entropy)
-    if sample is not None:
-        if not callable(sample):
-            raise TypeError(f"sample must be a function of (n, rng), got {type(sample).__name__}")
-        for n in sorted({min(sweep.sizes), max(sweep.sizes)}):
-            require_marginal(sample, law, n, rng.spawn(1)[0])
+    require_sampler(sample, law, sweep.sizes, rng)
+
+    def against(reference: Reference) -> SamplingError:
+        experiment = Experiment(model, law, reference.with_pool(rng), sample)
+        return sweep.run(experiment, watch_rare=share is not None)
 
     if share is None:
-        reference = exact_output(model, law, None, rng, grid)
-        return sweep.run(Experiment(model, law, reference, sample), watch_rare=False)
-
-    def allowed() -> float:
-        return share * _foreseen_error(model, law, sweep, rng)
-
-    reference = exact_output(model, law, allowed, rng, grid)
-    result = sweep.run(Experiment(model, law, reference, sample))
-    # The error can be far less than foreseen, as with evenly spread tokens. Then the grid is too
-    # coarse for it. A sample's error needs no second try, because the bracket includes it.
-    really_allowed = share * result.upper.min()
-    if reference.pool is None and reference.error > 2 * really_allowed:
-        reference = exact_output(model, law, really_allowed, rng, grid)
-        result = sweep.run(Experiment(model, law, reference, sample))
+        result = against(exact_output(model, law, None, rng, grid))
+    else:
+        foreseen = partial(_foreseen_error, model, law, sweep, rng)
+        reference = exact_output(model, law, lambda: share * foreseen(), rng, grid)
+        result = against(reference)
+        # The error can be far less than foreseen, as with evenly spread tokens. Then the grid is
+        # too coarse for it. A sample needs no second try, because the bracket includes its error.
+        allowed = share * result.upper.min()
+        if not reference.is_sample and reference.error > 2 * allowed:
+            result = against(exact_output(model, law, allowed, rng, grid))
+    if input_error:
+        result = replace(result, input_error=_input_error(law, sample, sweep))
     return result
+
+
+def _input_error(law: Measure, sample: Sampler | None, sweep: Sweep) -> Array:
+    """The bracket of the sample's own distance from the law, shape (sizes, 2), made cheaply.
+
+    It uses the tokens of the first few replicates. What would be costly, or is refused, is NaN.
+    """
+    on_the_line = law.dim == 1
+    sizes = [n for n in sweep.sizes if on_the_line or n <= INPUT_SIZE]
+    brackets = {}
+    if sizes:
+        most = MAX_REPLICATES if on_the_line else INPUT_REPLICATES
+        replicates = [min(sweep.replicates[n], most) for n in sizes]
+        cheap = Sweep(sizes, replicates, sweep.entropy, law.dim, None, sweep.workers, False)
+        cheap.doublings = 0
+        identity = Affine(np.eye(law.dim))
+        # Rare mass may decide the input's error, although the model hides it from the output's.
+        with suppress(RuntimeError):
+            found = cheap.run(Experiment(identity, law, Reference.of(law), sample))
+            brackets = dict(zip(sizes, zip(found.lower, found.upper, strict=True), strict=True))
+    return np.array([brackets.get(n, (np.nan, np.nan)) for n in sweep.sizes])
 
 
 def _foreseen_error(model: Layer, law: Measure, sweep: Sweep, rng: np.random.Generator) -> float:
@@ -107,6 +136,7 @@ def _foreseen_error(model: Layer, law: Measure, sweep: Sweep, rng: np.random.Gen
     usual = np.mean(distances) / 2 * np.sqrt(size / largest)
 
     # The pilot misses rare tokens, and they may be all of the error.
-    effect = partial(Influence(model, law, rng).increase, n=largest, usual_error=usual)
-    rare = Population(law, effect, rng).rare(effect, largest * sweep.replicates[largest])
+    influence = Influence(model, law, rng)
+    effect = partial(influence.increase, n=largest, usual_error=usual)
+    rare = influence.population(largest, rng).rare(effect, largest * sweep.replicates[largest])
     return float(max(usual, largest * rare.mean_excess / 2))

@@ -10,6 +10,7 @@ from .. import validate as check
 from ..layers import Layer
 from ..measures import Empirical, Measure, require_cloud
 from ..reference import Reference
+from ..reference.influence import Influence
 from ..validate import Array
 
 Sampler = Callable[[int, np.random.Generator], ArrayLike]
@@ -34,17 +35,28 @@ class Experiment:
     target: Reference
     sample: Sampler | None = None
 
+    def needs_draws(self, n: int, draws: int) -> bool:
+        """Whether a replicate on `n` tokens draws from the target, if it may draw so many."""
+        return self.target.needs_draws(n, draws)
+
+    def increase(self, influence: Influence, tokens: Array, n: int, usual_error: float) -> Array:
+        """Roughly how much each of `tokens` would add to the usual result of a replicate."""
+        return influence.increase(tokens, n, usual_error)
+
     def draw(self, n: int, draws: int, rng: np.random.Generator) -> tuple[Array, Array | None]:
         """All that is random in a replicate: `n` tokens, and twice `draws` points of the target.
 
         The second is None for a target that needs no draws.
         """
         tokens = draw_tokens(self.law, self.sample, n, rng)
-        if not self.target.needs_draws(n, draws):
+        if not self.needs_draws(n, draws):
             return tokens, None
         return tokens, self.target.draw(2 * draws, rng)
 
-    def bracket(self, tokens: Array, fresh: Array | None) -> Array:
-        """The lower and the upper estimate of the distance, from what `draw` gave."""
+    def estimate(self, tokens: Array, fresh: Array | None) -> Array:
+        """The lower and the upper estimate of the distance, from what `draw` gave.
+
+        A subclass may return other numbers. The second is always the one that is watched.
+        """
         output = require_cloud("the output", self.model.push(Empirical(tokens)), "transport")
         return np.array(self.target.bracket(output, fresh))

@@ -31,7 +31,19 @@ STANDARD_ERRORS = 6
 ABSENT_CALLS = 4
 
 
-def require_marginal(sample: Sampler, law: Measure, n: int, rng: np.random.Generator) -> None:
+def require_sampler(
+    sample: Sampler | None, law: Measure, sizes: list[int], rng: np.random.Generator
+) -> None:
+    """Refuse a `sample` that is no function, or that fails at the smallest or the largest size."""
+    if sample is None:
+        return
+    if not callable(sample):
+        raise TypeError(f"sample must be a function of (n, rng), got {type(sample).__name__}")
+    for n in sorted({min(sizes), max(sizes)}):
+        _require_marginal(sample, law, n, rng.spawn(1)[0])
+
+
+def _require_marginal(sample: Sampler, law: Measure, n: int, rng: np.random.Generator) -> None:
     """Refuse `sample` if a token of ``sample(n, rng)`` is seen not to follow `law`."""
     from_law = law.sample(LAW_DRAWS, rng).points
     views = _Views(from_law, rng)

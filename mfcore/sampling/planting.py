@@ -20,7 +20,7 @@ and u: a poor choice only adds variance.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class Planting:
     seeds: dict[str, list[Seed]]
 
     def replicate(self, number: int, rng: np.random.Generator) -> Array:
-        """An unbiased lower and upper estimate: one plain run, and one more for each source."""
+        """An unbiased estimate, from one plain run, and one more for each source."""
         estimate = self.unit * self._run({}, rng)
         for name, seeds in self.seeds.items():
             point, mean_excess = seeds[number]
@@ -86,8 +86,8 @@ class Planting:
         for name, point in planted.items():
             points[name] = np.vstack([point, points[name][1:]])
         total_excess = sum(rare.excess(points[name]).sum() for name, rare in self.rare.items())
-        bracket = self.experiment.bracket(points["law"], points.get("output"))
-        return bracket / (self.unit + total_excess)
+        estimate = self.experiment.estimate(points["law"], points.get("output"))
+        return estimate / (self.unit + total_excess)
 
 
 class Lookout:
@@ -100,9 +100,11 @@ class Lookout:
         self.experiment = experiment
         self.rng = rng
         self.influence = Influence(experiment.model, experiment.law, rng)
-        effect = partial(self.influence.total_effect, n=largest)
-        self.tokens = Population(experiment.law, effect, rng)
-        self.outputs = FarOutputs(experiment.target, rng)
+        self.tokens = self.influence.population(largest, rng)
+
+    @cached_property
+    def outputs(self) -> FarOutputs:
+        return FarOutputs(self.experiment.target, self.rng)
 
     def planting(self, n: int, draws: int, plain: Array) -> Planting | None:
         """What to run in place of the `plain` upper estimates at this size, or None if they stand.
@@ -122,10 +124,10 @@ class Lookout:
         return Planting(self.experiment, n, draws, unit, rare, seeds)
 
     def _sources(self, n: int, draws: int, replicates: int, usual: float) -> list[Source]:
-        token_effect = partial(self.influence.increase, n=n, usual_error=usual)
+        token_effect = partial(self.experiment.increase, self.influence, n=n, usual_error=usual)
         rare_tokens = self.tokens.rare(token_effect, n * replicates)
         sources = [Source("law", self.tokens, rare_tokens, n)]
-        if self.experiment.target.needs_draws(n, draws):
+        if self.experiment.needs_draws(n, draws):
             count = 2 * draws
             draw_effect = partial(_increase_by_draw, self.outputs, count)
             rare_draws = self.outputs.population.rare(draw_effect, count * replicates)

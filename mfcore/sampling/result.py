@@ -24,6 +24,9 @@ class SamplingError:
     reference_error : float
         How far that output is estimated to be off. The bracket includes this for a large
         sample. For a grid it is within `tolerance`, and is left out.
+    input_error : (n, 2) array or None
+        A lower and an upper estimate of the distance from the tokens themselves to the law. It has
+        fewer replicates, and is NaN where it was not measured.
     """
 
     sizes: np.ndarray
@@ -32,6 +35,7 @@ class SamplingError:
     samples: list[Array]
     reference: str
     reference_error: float = field(default=0.0, kw_only=True)
+    input_error: Array | None = field(default=None, kw_only=True)
 
     @property
     def middle(self) -> Array:
@@ -55,21 +59,26 @@ class SamplingError:
             for side, values in zip(("lower", "upper"), estimates.T, strict=True):
                 row[side], row[f"{side}_low"], row[f"{side}_high"] = mean_interval(values)
             rows.append(row)
-        return DataFrame(rows)
+        table = DataFrame(rows)
+        if self.input_error is not None:
+            table[["input_lower", "input_upper"]] = self.input_error
+        return table
 
     def plot(self, ax: Any = None, **style: Any) -> Any:
-        """Draw the bracket as a band, its middle as a line in `style`, and 95% whiskers."""
-        from .. import figures
+        """Draw the bracket as a band, its middle as a line in `style`, and 95% whiskers.
 
-        if ax is None:
-            _, ax = figures.subplots()
+        The input's own error is a grey guide, drawn once on an axis that shows several models.
+        """
+        from ..figures import results
+
         table = self.table()
-        (line,) = ax.loglog(self.sizes, self.middle, **{"marker": "o", **style})
-        ax.fill_between(self.sizes, self.lower, self.upper, color=line.get_color(), alpha=0.3, lw=0)
-        ax.vlines(self.sizes, table["lower_low"], table["upper_high"], color=line.get_color(), lw=1)
-        ax.set(xlabel="tokens $N$", ylabel=r"mean $\mathsf{W}_1$ error")
-        figures.plain_ticks(ax.xaxis, self.sizes)
-        figures.plain_ticks(ax.yaxis)
+        whiskers = (table["lower_low"], table["upper_high"])
+        ax = draw_error(ax, self.sizes, self.middle, whiskers, r"mean $\mathsf{W}_1$ error", style)
+        colour = ax.lines[-1].get_color()
+        ax.fill_between(self.sizes, self.lower, self.upper, color=colour, alpha=0.3, lw=0)
+        if self.input_error is not None:
+            results.guide(ax, self.sizes, self.input_error.mean(axis=1), "input")
+            results.legend(ax)
         return ax
 
     def __repr__(self) -> str:
@@ -77,3 +86,25 @@ class SamplingError:
         has_slope = len(self.sizes) > 1 and self.lower.min() > 0
         slope = f"\nslope: {self.slope.with_interval()}" if has_slope else ""
         return f"{table}{slope}\n{self.reference}."
+
+
+def draw_error(
+    ax: Any,
+    sizes: np.ndarray,
+    errors: Array,
+    whiskers: tuple[Any, Any],
+    name: str,
+    style: dict[str, Any],
+) -> Any:
+    """Draw errors against the number of tokens, on `ax` or on new axes, and return those."""
+    from .. import figures
+    from ..figures import results
+
+    ax = results.axes_or_new(ax)
+    (line,) = ax.loglog(sizes, errors, **{"marker": "o", **style})
+    ax.vlines(sizes, *whiskers, color=line.get_color(), lw=1)
+    ax.set(xlabel="tokens $N$", ylabel=name)
+    figures.plain_ticks(ax.xaxis, sizes)
+    figures.plain_ticks(ax.yaxis)
+    results.legend(ax)
+    return ax

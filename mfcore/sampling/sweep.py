@@ -67,23 +67,30 @@ class Sweep:
 
         With `watch_rare`, rare points that matter are planted, or a RuntimeError names them.
         """
-        samples, draws = self._plain(experiment)
+        samples, planted = self.estimates(experiment, watch_rare)
         target = experiment.target
         note = target.note
         margin = 0.0
-        if target.pool is not None:
+        if target.is_sample:
             margin = target.error
             note += ". The bracket is widened by the larger"
-        plantings = self._plantings(experiment, samples, draws) if watch_rare else {}
-        if plantings:
-            estimate = partial(_planted_replicate, plantings, self.entropy)
-            samples |= self._replicate(estimate, list(plantings))
-            note += f". Rare points matter at N = {list(plantings)}, and were planted there"
+        note += planted_note(planted)
 
         widened = [samples[n] + [-margin, margin] for n in self.sizes]
         lower, upper = np.transpose([rows.mean(axis=0) for rows in widened])
         sizes = np.array(self.sizes)
         return SamplingError(sizes, lower, upper, widened, note, reference_error=target.error)
+
+    def estimates(
+        self, experiment: Experiment, watch_rare: bool = True
+    ) -> tuple[dict[int, Array], list[int]]:
+        """At each size, a row of estimates for each replicate. Also the sizes that were planted."""
+        samples, draws = self._plain(experiment)
+        plantings = self._plantings(experiment, samples, draws) if watch_rare else {}
+        if plantings:
+            estimate = partial(_planted_replicate, plantings, self.entropy)
+            samples |= self._replicate(estimate, list(plantings))
+        return samples, list(plantings)
 
     def _plain(self, experiment: Experiment) -> tuple[dict[int, Array], dict[int, int]]:
         """The (replicates, 2) estimates at each size, and the number of draws that they used."""
@@ -130,6 +137,11 @@ class Sweep:
         return {n: rows[size_of_row == n] for n in sizes}
 
 
+def planted_note(sizes: list[int]) -> str:
+    """The end of a result's note, for the sizes at which rare points were planted."""
+    return f". Rare points matter at N = {sizes}, and were planted there" if sizes else ""
+
+
 # These two ignore the generator that `replicate` gives, which depends on a case's position. Theirs
 # depends only on the case itself, so adding a size changes no other.
 
@@ -143,7 +155,7 @@ def _plain_replicate(
 ) -> Array:
     n, number = case
     rng = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(n, number)))
-    return experiment.bracket(*experiment.draw(n, draws[n], rng))
+    return experiment.estimate(*experiment.draw(n, draws[n], rng))
 
 
 def _planted_replicate(

@@ -73,23 +73,22 @@ class Modulus(ReadOnlyCopies):
 
     def plot(self, ax: Any = None, **style: Any) -> Any:
         """Draw `lower` in `style`, the diagonal, and the guaranteed slope from the largest pair."""
-        from mfcore import figures
+        from mfcore.figures import results
 
-        if ax is None:
-            _, ax = figures.subplots()
+        ax = results.axes_or_new(ax)
         style = {"marker": "o", "label": "measured: a lower bound", **style}
         positive = np.where(self.lower > 0, self.lower, np.nan)
-        ax.loglog(self.inputs, positive, **style)
+        (line,) = ax.loglog(self.inputs, positive, **style)
 
         largest_input = self.inputs.max()
         its_output = self.lower[self.inputs.argmax()]
         height = its_output if its_output > 0 else largest_input
         ends = np.array([self.inputs.min(), largest_input])
         guaranteed = height * (ends / largest_input) ** self.guarantee.holder_exponent
-        ax.plot(ends, guaranteed, **figures.THEORY, label="guaranteed slope, constant unknown")
-        ax.plot(ends, ends, **figures.GUIDE, label="no magnification")
+        results.guarantee(ax, ends, guaranteed, line.get_color(), "proved slope, any height")
+        results.guide(ax, ends, ends, "input")
         ax.set(xlabel=r"input distance in $\mathsf{W}_1$", ylabel="output distance")
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25))
+        results.legend(ax)
         return ax
 
     def __repr__(self) -> str:

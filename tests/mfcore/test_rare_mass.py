@@ -38,7 +38,8 @@ def mean_of(network):
 
 
 def measure(model, law, n=16, replicates=16, **options):
-    return mf.sampling_error(model, law, [n], replicates, workers=1, **{"draws": 4, **options})
+    options |= {"draws": 4, "input_error": False, "workers": 1}
+    return mf.sampling_error(model, law, [n], replicates, **options)
 
 
 def holds(result, low, high=None):

@@ -22,7 +22,8 @@ def attention(d, strength, gain=1.0, skip=True):
 
 
 def measure(model, law, n=32, replicates=4, draws=4, **options):
-    return mf.sampling_error(model, law, [n], replicates, draws=draws, workers=1, **options)
+    options |= {"draws": draws, "input_error": False, "workers": 1}
+    return mf.sampling_error(model, law, [n], replicates, **options)
 
 
 def reference(model, law, allowed):

@@ -26,7 +26,7 @@ def linear(matrix):
 
 
 def measure(*args, **options):
-    return mf.sampling_error(*args, workers=1, **options)
+    return mf.sampling_error(*args, workers=1, **{"input_error": False, **options})
 
 
 def traps(result, truth):
@@ -83,6 +83,15 @@ def test_one_token_in_space_is_a_known_distance_from_the_exact_output():
     result = measure(attention(3, 2.0), standard(3), [1], replicates=64)
     assert traps(result, np.sqrt(13) * stats.chi.mean(3))
     assert "closed form" in result.reference
+
+
+def test_the_inputs_own_error_stands_beside_the_outputs():
+    result = measure(mf.Affine(3), standard(1), [4, 32], 48, input_error=True)
+    table = result.table()
+    assert table.input_upper.to_numpy() == pytest.approx(result.upper / 3)
+    assert "input_lower" in repr(result)
+    wide = measure(mf.Affine([[1, 0]]), standard(2), [8, 4096], 2, draws=1, input_error=True)
+    assert np.isnan(wide.input_error).tolist() == [[False, False], [True, True]]
 
 
 def test_a_point_cloud_gives_the_exact_distance():

@@ -76,7 +76,7 @@ def test_the_pairs_are_in_the_class_and_float64_agrees_on_large_ones(rng):
 def test_the_text_and_the_plot_say_that_it_is_a_lower_bound():
     found = modulus(mf.Attention(0.5, 1, 1), LAW, ELLS, pair=nudged)
     assert "lower bound on the worst case" in repr(found) and "below 0.937," in repr(found)
-    measured, guaranteed, _ = found.plot().lines
+    measured, guaranteed, *_ = found.plot().lines
     assert "lower bound" in measured.get_label() and (measured.get_ydata() == found.lower).all()
     run, rise = np.diff(np.log(guaranteed.get_xydata()), axis=0)[0]
     assert rise / run == pytest.approx(15 / 16)
