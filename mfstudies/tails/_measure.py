@@ -11,9 +11,10 @@ from mfcore.tails import class_of
 from mfcore.validate import Array
 
 from ._context import GIVEN_NOTE, Request
+from ._levels import radii_that_can_be_found
 from ._parts import Part, parts_of
 from ._rays import TIE
-from ._refinement import Radii, radii_of_law
+from ._refinement import Radii
 from ._result import OutputTail
 
 #: The default masses.
@@ -49,9 +50,9 @@ def output_tail(
 
     No sample reaches these masses. So the exact map is followed along rays from the centre of the
     law, or of each component, and on a ray the law's mass is known. The line has two rays. In
-    space there are enough to find a half-space of the least mass, and a request that needs too
-    many is refused at once. A point cloud as the law is exact, in any dimension, for that cloud
-    alone.
+    space there are enough to find a half-space of the least mass. In many dimensions that takes too
+    many, so plain draws give the larger masses, and the radii of the smaller ones are NaN. A point
+    cloud as the law is exact, in any dimension, for that cloud alone.
 
     The context is tested at points along the rays. A spike of the map that falls between the rays,
     or between the points on them, is not seen.
@@ -99,7 +100,7 @@ def output_tail(
         guarantee = mf.guarantees(stack, *class_of(law, alpha, beta), delta)
         first_grid = FIRST_GRID if grid is None else _in_deviations(grid, law, parts)
         request = Request(stack, law, parts, masses, tolerance, first_grid, context)
-        found = radii_of_law(request, rng)
+        found = radii_that_can_be_found(request, rng)
 
     input_envelope = _envelope(np.log(guarantee.alpha), np.log(guarantee.beta), masses)
     if (found.inputs > (1 + tolerance) * input_envelope).any():

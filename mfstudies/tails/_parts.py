@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 import mfcore as mf
-from mfcore.laws import principal_axes
+from mfcore.laws.axes import square_root
 from mfcore.validate import Array
 
 from ._bisection import least
@@ -83,9 +83,7 @@ def parts_of(law: mf.Measure) -> list[Part]:
 
 
 def _gaussian(law: mf.Gaussian) -> Part:
-    deviations, axes = principal_axes(law.cov)
-    square_root = (axes * deviations) @ axes.T
-    return Part(1, law.mean, square_root, partial(_gaussian_tail, law.dim))
+    return Part(1, law.mean, square_root(law.cov), partial(_gaussian_tail, law.dim))
 
 
 def _gaussian_tail(dim: int, s: Array) -> Array:

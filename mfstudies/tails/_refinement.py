@@ -32,6 +32,10 @@ COST_WITHOUT_CLOSED_FORM = 4
 LEVELS_PER_COST = 16
 
 
+class TooFewRays(Exception):
+    """The smallest level needs more rays than the limit allows."""
+
+
 @dataclass(frozen=True)
 class Radii:
     """The radii beyond which a law and its image have each level of mass."""
@@ -56,10 +60,7 @@ def radii_of_law(request: Request, rng: np.random.Generator) -> Radii:
     most_points = _most_points(request)
     resolution = _first_resolution(parts[0], levels, tolerance)
     if resolution.rays * resolution.steps > most_points:
-        raise ValueError(
-            f"the rays need {resolution.rays * resolution.steps:,} points, and the limit is "
-            f"{most_points:,}. Use larger levels or a larger tolerance; a point cloud needs no rays"
-        )
+        raise TooFewRays
 
     least_mass = min(levels.min(), 1 - levels.max())
     tested_reach = 0.0
@@ -82,10 +83,19 @@ def radii_of_law(request: Request, rng: np.random.Generator) -> Radii:
         summary = f"{resolution.rays * len(parts):,} rays, a radius is in doubt by {percent:.2f}%"
         if total <= tolerance:
             return Radii(inputs, outputs, f"{exact.note}.\nOn {summary}")
+        rays_before = resolution.rays
         resolution, advice = _improved(resolution, doubt)
         too_many_points = resolution.rays * resolution.steps > most_points
+        if too_many_points and rays_before > FIRST_RAYS:
+            raise TooFewRays  # fewer rays, for a larger level, leave room for more steps too
         if too_many_points or resolution.neglected_share < LEAST_NEGLECTED_SHARE:
             raise RuntimeError(f"on {summary}, and the tolerance is {tolerance:.2%}. {advice}")
+
+
+def has_rays_to_spare(request: Request, level: float) -> bool:
+    """Whether the first try for this level leaves room to double the rays twice."""
+    first = _first_resolution(request.parts[0], np.array([level]), request.tolerance)
+    return 4 * first.rays * first.steps <= _most_points(request)
 
 
 def _most_points(request: Request) -> int:

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 import mfcore as mf
 from mfcore import validate as check
 from mfcore._immutable import ReadOnlyCopies
@@ -25,7 +23,8 @@ class OutputTail(ReadOnlyCopies):
     levels : (n,) array
         The masses.
     inputs, radii : (n,) arrays
-        The radii of the law, and of the model's output.
+        The radii of the law, and of the model's output. They are NaN for a mass that is too small
+        to be found in this dimension.
     envelope : (n,) array
         The radii of the proved envelope, which no input of the class exceeds.
     guarantee : mfcore.Guarantees
@@ -60,26 +59,27 @@ class OutputTail(ReadOnlyCopies):
     def plot(self, ax: Any = None, **style: Any) -> Any:
         """Draw the output's tail in `style`, between the input's and the envelope."""
         from mfcore import figures
+        from mfcore.figures import results
 
-        if ax is None:
-            _, ax = figures.subplots()
-        table = self.table().sort_values("mass_beyond")
-        envelope_label = "proved envelope"
-        if self.envelope.min() > OFF_THE_PAGE * max(self.inputs.max(), self.radii.max()):
-            table["envelope"] = np.nan
-            envelope_label += ", off the page"
+        ax = results.axes_or_new(ax)
+        table = self.table().dropna().sort_values("mass_beyond")
         masses = table["mass_beyond"]
-        ax.loglog(table["input"], masses, **figures.GUIDE, label="input")
-        ax.loglog(table["output"], masses, **{"marker": "o", "label": "output", **style})
-        ax.loglog(table["envelope"], masses, **figures.THEORY, label=envelope_label)
+        style = {"marker": "o", "label": "output", **style}
+        (line,) = ax.loglog(table["output"], masses, **style)
+        results.guide(ax, table["input"], masses, "input")
+        largest_radius = max(table["input"].max(), table["output"].max())
+        if table["envelope"].min() > OFF_THE_PAGE * largest_radius:
+            results.guarantee(ax, [], [], line.get_color(), "proved envelope, off the page")
+        else:
+            results.guarantee(ax, table["envelope"], masses, line.get_color(), "proved envelope")
         ax.set(xlabel="radius $r$", ylabel="mass beyond $r$")
         figures.plain_ticks(ax.xaxis)
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=2)
+        results.legend(ax)
         return ax
 
     def __repr__(self) -> str:
         still_a_bound = {"envelope": partial(rounded, up=True)}
         table = self.table().to_string(
-            index=False, float_format="{:.4g}".format, formatters=still_a_bound
+            index=False, na_rep="not found", float_format="{:.4g}".format, formatters=still_a_bound
         )
         return f"{table}\n{self.reference}.\nThe envelope is proved, for every input of the class."

@@ -189,8 +189,26 @@ def test_the_table_and_the_plot_hold_the_proved_envelope():
     assert found.table().envelope.to_numpy() == pytest.approx(envelope)
     printed = [float(row.split()[-1]) for row in repr(found).splitlines()[1:4]]
     assert (envelope <= printed).all() and printed == pytest.approx(envelope, rel=1e-3)
-    drawn = [line.get_xdata()[::-1] for line in found.plot().lines]
-    assert np.array(drawn) == pytest.approx(np.array([found.inputs, found.radii, envelope]))
+    drawn = [line.get_xdata()[::-1] for line in found.plot().lines[:3]]
+    assert np.array(drawn) == pytest.approx(np.array([found.radii, found.inputs, envelope]))
+
+
+@pytest.mark.parametrize(("dim", "fewest"), [(8, 4), (32, 3)])
+def test_in_many_dimensions_the_larger_masses_are_given_and_the_others_named(dim, fewest):
+    found = output_tail(mf.Attention(*[np.eye(dim)] * 3), mf.Gaussian(np.zeros(dim), np.eye(dim)))
+    given = np.isfinite(found.radii)
+    assert given[:fewest].all()
+    assert found.radii[given] == pytest.approx(2 * stats.chi(dim).isf(found.levels[given]), 0.02)
+    assert "No radius is given for the masses" in found.reference and "1e-09" in found.reference
+    assert "not found" in repr(found)
+
+
+def test_gelu_and_affine_layers_have_their_tail():
+    model = mf.Transformer([mf.FeedForward(1, 1, activation="gelu"), mf.Affine(3)])
+    z = stats.norm.isf([1e-2, 1e-8])
+    found = output_tail(model, NORMAL, [1e-2, 1e-8])
+    assert found.radii == pytest.approx(3 * z * special.ndtr(z), rel=0.02)
+    assert (found.radii < found.envelope).all()
 
 
 def test_a_context_that_cannot_be_found_is_refused():
@@ -217,7 +235,10 @@ def test_a_context_that_cannot_be_found_is_refused():
         ({"context": mf.Empirical([[0, 1]])}, "context has dimension 2"),
         ({"context": mf.Empirical([0]), "grid": (5, 1)}, "not both"),
         ({"model": linear(np.eye(2)), "law": mf.UniformBall(2), "grid": (2, 1)}, "on the line"),
-        ({"model": linear(np.eye(16)), "law": mf.Gaussian([0] * 16, np.eye(16))}, "larger levels"),
+        (
+            {"model": mf.LayerNorm(16), "law": mf.Gaussian([0] * 16, np.eye(16)), "levels": 1e-9},
+            "larger levels",
+        ),
     ],
 )
 def test_bad_input_names_its_cause(change, message):
