@@ -41,6 +41,8 @@ parts:
       - file: docs/citing
       - file: docs/teaching
       - file: docs/your-transformer
+      - file: docs/measuring
+      - file: docs/your-layers
       - file: docs/your-operator
       - file: docs/your-model
       - file: docs/performance

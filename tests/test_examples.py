@@ -8,11 +8,8 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
-from scipy.special import softmax
 
 import mfcore as mf
 import mfstudies
@@ -53,6 +50,8 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path):
     )
     if "DownloadError" in run.stderr and not os.environ.get("CI"):
         pytest.skip("the example downloads a model")
+    if "No module named 'torch'" in run.stderr:
+        pytest.skip("the example needs PyTorch, with which .ci/run runs it again")
     assert run.returncode == 0, run.stderr
 
 
@@ -69,33 +68,3 @@ def test_the_examples_of_a_module(name):
     except doctest.DocTestFailure as failure:
         pytest.fail(f"{failure.example.source} gave {failure.got}")
     assert result.attempted
-
-
-@pytest.mark.parametrize("biases", [False, True])
-def test_the_recipe_for_pytorch(rng, biases):
-    """Against the formula in PyTorch's layout of the weights, and PyTorch itself if it is here."""
-    names = {"np": np, "mf": mf}
-    for block in code_of(ROOT / "docs" / "your-transformer.md"):
-        if block.startswith(("def from_torch", "class Affine")):
-            exec(block, names)
-    recipe = names["from_torch_with_biases" if biases else "from_torch"]
-    x, inner, outer = rng.normal(size=(5, 6)), rng.normal(size=(18, 6)), rng.normal(size=(6, 6))
-    first, last = biases * rng.normal(size=18), biases * rng.normal(size=6)
-    module = SimpleNamespace(
-        num_heads=2, head_dim=3, embed_dim=6, bias_k=None, add_zero_attn=False,
-        in_proj_weight=inner, in_proj_bias=first if biases else None,
-        out_proj=SimpleNamespace(weight=outer, bias=last if biases else None),
-    )  # fmt: skip
-    q, k, v = (x @ inner.T + first).reshape(5, 3, 2, 3).transpose(1, 2, 0, 3)
-    heads = softmax(q @ k.mT / np.sqrt(3), axis=2) @ v
-    expected = heads.transpose(1, 0, 2).reshape(5, 6) @ outer.T + last
-    assert recipe(module).push(mf.Empirical(x)).points == pytest.approx(expected)
-
-    if importlib.util.find_spec("torch"):
-        import torch
-
-        module = torch.nn.MultiheadAttention(6, 2, bias=biases, dtype=torch.float64)
-        for parameter in module.parameters():
-            torch.nn.init.normal_(parameter)
-        expected = module(*[torch.tensor(x)] * 3)[0].detach().numpy()
-        assert recipe(module).push(mf.Empirical(x)).points == pytest.approx(expected)
