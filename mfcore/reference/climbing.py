@@ -67,7 +67,8 @@ def corners(
 
 
 def _distances(z: Array) -> Array:
-    return np.maximum(lengths(z), 1)
+    """Distances from the centre. A point inside the usual radius counts as lying on it."""
+    return np.maximum(lengths(z), np.sqrt(z.shape[1]))
 
 
 def _climb(effect: Effect, level: float, start: Array, rng: np.random.Generator) -> Array:
