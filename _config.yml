@@ -17,7 +17,7 @@ exclude_patterns: [".*", _build, build, dist, lab, tests, README.md]
 
 # For plain Jupyter Book. bookbuild executes with papermill, and turns this off.
 execute:
-  execute_notebooks: cache
+  execute_notebooks: force  # its cache would not notice a change to mfcore
   timeout: -1
   run_in_temp: true
   stderr_output: error

@@ -20,7 +20,7 @@ _FIGURE_TEXTS = ("id", "title", "caption", "alt", "result")
 
 
 def execute(app: Sphinx, chapter: str) -> Record:
-    """Run the chapter that Sphinx is reading, through MyST-NB's cache."""
+    """Run the chapter that Sphinx is reading, with MyST-NB's own client."""
     path = str(app.env.doc2path(app.env.docname))
     notebook = nbformat.read(path, as_version=4)
     client = create_client(notebook, path, vars(app.env)["mystnb_config"], logger)
