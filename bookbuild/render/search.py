@@ -28,6 +28,7 @@ _DATA = "search-places.js"
 _PROOF = "s proof"  # in the heading "The paper's proof", with either apostrophe
 _SYMBOLS = tex2unichar.mathalpha | tex2unichar.mathord | tex2unichar.mathbin
 _FONTS = re.compile(r"\\(?:math[a-z]+|operatorname|text)\b")
+_END_OF_AUTHORS = re.compile(r"(?<![A-Z])\. ")  # a full stop that is not after an initial
 _SEARCHED = (nodes.paragraph, nodes.caption, nodes.math_block, nodes.literal_block)
 _UNSPOKEN = (nodes.raw, nodes.image, nodes.comment, nodes.literal_block, nodes.system_message)
 # Folded code and tables are much alike in every chapter, and the gallery repeats the figures.
@@ -251,7 +252,7 @@ def _place_of(node: nodes.Node) -> tuple[str, str]:
             title = outer.next_node(nodes.strong)
             return anchor, _words(title) if title else "Figure"
         if isinstance(outer, nodes.citation):
-            authors = _first_paragraph(outer).partition(". ")[0]
+            authors = _END_OF_AUTHORS.split(_first_paragraph(outer))[0]
             return anchor, authors
         if isinstance(outer, box | nodes.row | nodes.section):
             return anchor, _words(outer[0])

@@ -20,7 +20,7 @@ PATIENCE = 180  # seconds, for a busy machine
 
 
 def program(name):
-    return shutil.which(name) or pytest.fail(f"needs {name}: see docs/publishing.md")
+    return shutil.which(name) or pytest.fail(f"needs {name}, which .ci/run installs")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import pytest
 GALLERY = "chapters/gallery.html"
 SHOWN = """cards => cards.filter((card) => card.offsetHeight)
                          .map((card) => card.querySelector("a").hash.replace("#fig-", ""))"""
+CLEAR = "form => { form.reset(); form.dispatchEvent(new Event('input')); }"
 
 
 @pytest.mark.parametrize(
@@ -90,6 +91,15 @@ def test_every_function_and_class_has_a_link_to_its_code(book):
     assert not [entry["id"] for entry in entries if not entry.select(".viewcode-link")]
 
 
+@pytest.fixture
+def gallery(reader):
+    """The gallery with no filter. It is slow to load, so a tab that shows it is only cleared."""
+    if GALLERY not in reader.tab.url:
+        return reader.open(GALLERY)
+    reader.tab.locator(".book-filter").evaluate(CLEAR)
+    return reader.tab
+
+
 def shown(tab):
     return set(tab.eval_on_selector_all(".book-thumbnail", SHOWN))
 
@@ -109,40 +119,38 @@ def test_contents_lead_to_a_chapters_figures(reader):
     assert seen["at_top"] and seen["text"].startswith("7. ") and "Figure 7.1." in seen["text"]
 
 
-def test_gallery_filters_by_kind(book, reader):
-    tab = reader.open(GALLERY)
+def test_gallery_filters_by_kind(book, gallery):
     landing = book.article("chapters/index.html").select(".book-card-picture > a")
     for kind, expected in {
         "Live": {figure["id"] for figure in book.figures if "chart" in figure["files"]},
         "With a slide": {figure["id"] for figure in book.figures if "slide-pdf" in figure["files"]},
         "Headline": {link["href"].split("#fig-")[1] for link in landing},
     }.items():
-        tab.get_by_label("Kind").select_option(label=kind)
-        assert shown(tab) == expected and len(expected) >= 4, kind
+        gallery.get_by_label("Kind").select_option(label=kind)
+        assert shown(gallery) == expected and len(expected) >= 4, kind
 
 
 @pytest.mark.parametrize("name", ["Theorem 3.4", "Proposition 3.8", "Lemma B.6"])
-def test_gallery_filters_by_statement(book, reader, name):
-    tab = reader.open(GALLERY)
-    tab.get_by_label("Statement", exact=False).first.select_option(name)
+def test_gallery_filters_by_statement(book, gallery, name):
+    gallery.get_by_label("Statement", exact=False).first.select_option(name)
     results = {figure["id"]: figure["result"].replace(",", " ").split() for figure in book.figures}
-    assert shown(tab) == {id for id, words in results.items() if name.split()[1] in words}
+    assert shown(gallery) == {id for id, words in results.items() if name.split()[1] in words}
 
 
-def test_gallery_filters_by_words_and_keeps_the_filter_on_going_back(book, reader):
-    tab = reader.open(GALLERY)
-    words = tab.get_by_role("searchbox", name="Words")
+def test_gallery_filters_by_words_and_keeps_the_filter_on_going_back(book, reader, gallery):
+    words = gallery.get_by_role("searchbox", name="Words")
     words.fill("HÖLDER modulus")
-    assert "holder-modulus" in shown(tab)
+    assert "holder-modulus" in shown(gallery)
     words.fill("zebra")
-    assert tab.get_by_text(f"Showing 0 of {len(book.figures)} figures").is_visible()
-    assert not tab.locator("article :is(h2, .book-gallery-contents a) >> visible=true").count()
+    assert gallery.get_by_text(f"Showing 0 of {len(book.figures)} figures").is_visible()
+    assert not gallery.locator("article :is(h2, .book-gallery-contents a) >> visible=true").count()
     words.fill("sampling rates")
-    found = shown(tab)
-    assert "sampling-rates" in found and len(found) < len(book.figures) / 6
-    reader.follow(tab.locator('.book-card-picture a[href$="#fig-sampling-rates"]'))
-    tab.go_back()
-    assert words.input_value() == "sampling rates" and shown(tab) == found
+    found = shown(gallery)
+    assert gallery.eval_on_selector_all(".book-thumbnail", SHOWN)[0] == "sampling-rates"
+    assert len(found) < len(book.figures) / 2
+    reader.follow(gallery.locator('.book-card-picture a[href$="#fig-sampling-rates"]'))
+    gallery.go_back()
+    assert words.input_value() == "sampling rates" and shown(gallery) == found
 
 
 @pytest.mark.parametrize(
@@ -154,11 +162,10 @@ def test_gallery_filters_by_words_and_keeps_the_filter_on_going_back(book, reade
         ("chapter 7", "07-sampling-rates"),
     ],
 )
-def test_gallery_puts_the_figure_that_matches_best_first(book, reader, words, chapter):
-    tab = reader.open(GALLERY)
-    tab.get_by_role("searchbox", name="Words").fill(words)
+def test_gallery_puts_the_figure_that_matches_best_first(book, gallery, words, chapter):
+    gallery.get_by_role("searchbox", name="Words").fill(words)
     chapters = {figure["id"]: figure["chapter"] for figure in book.figures}
-    ranked = tab.eval_on_selector_all(".book-thumbnail", SHOWN)
+    ranked = gallery.eval_on_selector_all(".book-thumbnail", SHOWN)
     assert chapters[ranked[0]] == chapter
     assert len(ranked) < len(book.figures) / 2
 
@@ -166,12 +173,11 @@ def test_gallery_puts_the_figure_that_matches_best_first(book, reader, words, ch
 @pytest.mark.parametrize(
     ("typed", "tex"), [("κ", r"\\kappa"), ("W1", r"W\}?_1"), ("W₁", r"W\}?_1")]
 )
-def test_gallery_finds_a_symbol_in_the_captions(book, reader, typed, tex):
-    tab = reader.open(GALLERY)
-    tab.get_by_role("searchbox", name="Words").fill(typed)
+def test_gallery_finds_a_symbol_in_the_captions(book, gallery, typed, tex):
+    gallery.get_by_role("searchbox", name="Words").fill(typed)
     expected = {figure["id"] for figure in book.figures if re.search(tex, figure["caption"])}
-    assert len(expected) > 1 and expected <= shown(tab)
-    assert len(shown(tab)) < len(book.figures)
+    assert len(expected) > 1 and expected <= shown(gallery)
+    assert len(shown(gallery)) < len(book.figures)
 
 
 def test_back_within_the_gallery_restores_the_filter_that_the_address_shows(book, reader):

@@ -97,7 +97,7 @@ def test_statements_box_defines_the_symbols_that_its_section_introduces(book):
 
 @pytest.mark.parametrize("scrolls_on", [False, True])
 def test_slow_load_lands_on_the_anchor_unless_the_reader_has_scrolled_on(book, readers, scrolls_on):
-    reader = readers(reduced_motion="reduce")
+    reader = readers()
     tab, held = reader.tab, []
     tab.route("**/tex-svg-full.js*", lambda route: held.append(route))
     tab.goto(

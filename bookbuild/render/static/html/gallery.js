@@ -79,7 +79,8 @@
     const filtered = ranked || statement !== "" || kind !== "";
     for (const shelf of all(".book-shelf")) {
       shelf.hidden = filtered && !shelf.querySelector(".book-thumbnail:not([hidden])");
-      contents.querySelector(`li:has(a[href="#${shelf.id}"])`).hidden = shelf.hidden;
+      const entries = all(`li:has(a[href="#${shelf.id}"])`); // above the shelves, and in the sidebar
+      for (const entry of entries) entry.hidden = shelf.hidden;
     }
     form.querySelector("output").value = `Showing ${chosen.length} of ${cards.length} figures.`;
   }

@@ -64,6 +64,15 @@
     settled = true;
   }
 
+  // Once the last script has run, the browser jumps to the anchor, wherever the reader is by then.
+  // This takes the reader back before the jump is drawn.
+  function undoLateJump() {
+    if (!settled) return;
+    remember();
+    const { place } = history.state;
+    requestAnimationFrame(() => restore(place));
+  }
+
   function onBackOrForward({ state }) {
     if (state?.place) restore(state.place);
     else unfold(targetOf(location.hash));
@@ -81,20 +90,23 @@
   for (const type of READERS_INPUT) listen(type, () => (touched = true));
   listen("scroll", () => (settled ||= touched));
 
-  // The other scripts have run by now, so the gallery is filtered before a place in it is sought.
-  addEventListener("DOMContentLoaded", () => {
+  // This runs as soon as the text is there. A browser itself would first wait for MathJax to load.
+  function start() {
     if (document.getElementById("search-results")) return;
     history.scrollRestoration = "manual";
     unfold(targetOf(location.hash));
     arrive();
+    addEventListener("DOMContentLoaded", undoLateJump);
     addEventListener("pageshow", arriveOnceDrawn);
     addEventListener("pagehide", () => {
       touched = false; // the browser may keep this page, and show it again
       settled = false;
     });
-    addEventListener("popstate", onBackOrForward);
+    // After the gallery's listener, so that its figures are filtered before a place is sought.
+    addEventListener("DOMContentLoaded", () => addEventListener("popstate", onBackOrForward));
     listen("click", onClick);
     listen("scroll", rememberSoon);
     listen("toggle", rememberSoon);
-  });
+  }
+  document.addEventListener("readystatechange", start, { once: true });
 })();

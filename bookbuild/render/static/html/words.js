@@ -13,6 +13,12 @@ window.BookWords = (() => {
   const SHORTEST_PREFIX = 3; // a shorter word begins too many others
   const MISTYPED_SHARE = 0.2; // of a word's letters
 
+  // Sphinx's list lacks the words that a question begins with.
+  const IGNORED = new Set([
+    ...stopwords,
+    ..."can do does how i my what where which why".split(" "),
+  ]);
+
   const stemmer = new Stemmer();
   const stems = new Map(); // the stemmer is slow, and the book repeats its words
 
@@ -34,7 +40,7 @@ window.BookWords = (() => {
       .replace(SUBSCRIPT, "$1$2")
       .replace(CHAPTER, "chapter$1");
     const words = plain.match(WORD) ?? [];
-    return words.filter((word) => !stopwords.includes(word));
+    return words.filter((word) => !IGNORED.has(word));
   }
 
   function stem(word) {
