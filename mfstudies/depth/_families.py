@@ -4,10 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mfcore.validate import Array
 from mfstudies import precise
 from mfstudies.precise import Atoms
+
+from ._calculus import checked_pair
 
 #: Two measures for each :math:`\ell = \log(1/\varepsilon)`.
 Family = Callable[[float], tuple[Atoms, Atoms]]
@@ -16,18 +19,22 @@ Family = Callable[[float], tuple[Atoms, Atoms]]
 RANDOM_ATOMS = 4
 
 
-def found_family(x: Array, m: Array) -> Family:
+def found_family(x: ArrayLike, m: ArrayLike) -> Family:
     r"""The real measures that places `x` and mass exponents `m`, as from `search`, stand for.
 
     The result is a function of :math:`\ell`. It gives the measure with the key, and that without.
     """
-    return partial(_found_pair, x, m)
+    places, mass_exponents = checked_pair(x, m)
+    if places.ndim != 1:
+        raise ValueError(f"x must describe one pair, with shape (atoms,), got {places.shape}")
+    return partial(_found_pair, places, mass_exponents)
 
 
 def _found_pair(x: Array, m: Array, ell: float) -> tuple[Atoms, Atoms]:
     digits = precise.digits_for(ell)
     mp = precise.arithmetic(digits)
     # The bulk, atom 0, is left out: Atoms puts the remaining mass at the origin.
+    # Dividing by the number of atoms keeps the sum of their tails within the class.
     points = [mp.sqrt(ell) * place for place in x[1:]]
     masses = [mp.exp(-ell * mp.mpf(exponent)) / len(m) for exponent in m[1:]]
     with_key = Atoms(points, masses, digits)

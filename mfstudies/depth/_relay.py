@@ -65,8 +65,10 @@ def relay(kappas: ArrayLike, ell: float) -> Relay:
         raise ValueError(f"kappas must hold one number for each layer, got shape {norms.shape}")
     ell = check.number("ell", ell, 1)
 
-    # exponents[j] belongs to layer j and those after it. Each layer that lowers it needs an axis.
-    exponents = [theory.depth_holder_exponent(norms[j:]) for j in range(len(norms))] + [1.0]
+    # exponents[j] is that of layer j and those after it. After the last layer it is 1.
+    exponents = [theory.depth_holder_exponent(norms[j:]) for j in range(len(norms))]
+    exponents.append(1.0)
+    # The first key needs an axis, and so does the query of each layer that lowers the exponent.
     axes = np.eye(len(set(exponents)))
     places = [1.0]  # atom i lies on axis i, at places[i] * sqrt(ell)
     layers = []
@@ -103,8 +105,10 @@ def _handing_layer(kappa: float, key_axis: Array, query_axis: Array) -> mf.Atten
 
 def _query_place(kappa: float, later_exponent: float, key_place: float, ell: float) -> float:
     """Where the query of one layer, which is the key of the next, does the most harm."""
+    # A share is the query's place as a fraction of the key's.
     best_share = kappa / (2 * later_exponent)
     # At the share 1 / kappa the key ties with the bulk. Stop where the key's weight is 1 / ell^2,
     # since a query that really moved would no longer be where the next layer looks for it.
+    # For a small ell that would be too far back, so go at least half the way to the tie.
     short_of_tie = max(1 - 2 * np.log(ell) / (key_place**2 * ell), 1 / 2)
     return key_place * min(best_share, short_of_tie / kappa)

@@ -1,7 +1,8 @@
 """A search for pairs of measures on the line that many layers drive far apart.
 
 A candidate is a point of the cube [-1, 1]^(2 x RARE_ATOMS). Its first row holds the places of the
-rare atoms. Its second says how far each mass exponent exceeds the least that the class allows.
+rare atoms. Its second says how far each mass exponent exceeds the least that the class SG(1, 1)
+allows, which is the square of the place. A negative entry there counts as 0.
 """
 
 import numpy as np
@@ -14,7 +15,7 @@ from ._calculus import KEY, LineModel, predicted_exponent
 #: The atoms besides the bulk. The last of them is the key.
 RARE_ATOMS = 4
 
-#: A step's length is the side of the cube, halved up to this many times.
+#: A step moves a coordinate by at most the side of the cube, halved up to this many times.
 MAX_HALVINGS = 8
 
 #: The chance that a step changes any one coordinate.
@@ -27,7 +28,8 @@ def search(model: LineModel, steps: int, rng: np.random.Generator, climbers: int
     Each climber makes `steps` random changes, and keeps each unless it raises the exponent. The
     result has the shape (2, 5). Its rows are the places and the mass exponents.
     """
-    shape = (check.count("climbers", climbers), 2, RARE_ATOMS)
+    climbers = check.count("climbers", climbers)
+    shape = (climbers, 2, RARE_ATOMS)
     candidates = rng.uniform(-1, 1, shape)
     exponents = predicted_exponent(model, *_decode(candidates))
     for _ in range(check.count("steps", steps)):

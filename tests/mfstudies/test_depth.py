@@ -83,3 +83,29 @@ def test_the_calculus_declines_a_tie():
 def test_bad_kappas_are_named(kappas):
     with pytest.raises(ValueError, match="kappas"):
         relay(kappas, 100)
+
+
+@pytest.mark.parametrize("model", [LineModel(-1, 0.25, 0, 1), LineModel(-1, 0, 0.9, 1)])
+def test_the_calculus_refuses_a_layer_that_erases_the_displacement(model):
+    x = [0, -0.5, 1]  # with a gain and a leak, this witness has the exponent 3/4
+    m = np.square(x)
+    assert real_exponent(model, x, m) == pytest.approx(1, abs=3e-3)
+    with pytest.raises(ValueError, match="gain and leak must not be 0"):
+        predicted_exponent(model, x, m)
+
+
+@pytest.mark.parametrize(
+    ("x", "m", "message"),
+    [
+        ([0.3, -0.5, 1], [0, 0.25, 1], "the first atom is the bulk"),
+        ([0, -0.5, 1], [0.2, 0.25, 1], "the first atom is the bulk"),
+        ([0, -0.5, 1], [0, 0.25, 3], "epsilon is the key's mass"),
+        ([0, -0.5, 1], [0, 1], "shape of x"),
+        ([0], [0], "the bulk and the key"),
+    ],
+)
+def test_atoms_that_are_not_a_bulk_and_a_key_are_refused(x, m, message):
+    with pytest.raises(ValueError, match=message):
+        predicted_exponent(LineModel(-1, 0.25, 0.9, 1), x, m)
+    with pytest.raises(ValueError, match=message):
+        found_family(x, m)
