@@ -15,6 +15,9 @@ __all__ = ["Witness", "holder_witness", "lacunary"]
 
 Kind = Literal["opposed", "aligned", "cross"]
 
+#: The square of a lacunary atom's height must fit in float64.
+_LARGEST_HEIGHT = 1e154
+
 
 class Witness(NamedTuple):
     """A layer, two nearby contexts and, for cross-attention, the queries.
@@ -89,9 +92,11 @@ def holder_witness(
 
 def _worst_place(kappa: float, kind: Kind) -> float:
     """The share t of the key's distance at which the query does the most harm."""
-    # The query's mass times the key's weight is largest at kappa / 2, if it gets that far before
-    # the key wins its softmax. An aligned query also attends to itself, which shifts that limit.
+    # The query's mass times the key's weight is largest at kappa / 2. But from 1 / kappa on, the
+    # key wins the query's softmax, and its weight can grow no more.
     if kind == "aligned":
+        # With kappa > 1 this query prefers itself to the bulk. The product is then largest at
+        # 1 / 2, and the key wins from 1 / (kappa - 1) on.
         return min(kappa / 2, 1 / max(2, kappa - 1))
     return min(kappa / 2, 1 / kappa)
 
@@ -104,7 +109,14 @@ def lacunary(atoms: int, ratio: float = 4.0, beta: float = 1.0) -> Empirical:
     atoms, and the rest at the origin, which is its last point.
     """
     ratio = check.number("ratio", ratio, 2)
-    heights = ratio ** np.arange(check.count("atoms", atoms))
+    atoms = check.count("atoms", atoms)
+    most_atoms = 1 + int(np.log(_LARGEST_HEIGHT) / np.log(ratio))
+    if atoms > most_atoms:
+        raise ValueError(
+            f"atoms must be at most {most_atoms} at this ratio, got {atoms}: "
+            "even the logarithm of a further atom's mass is beyond float64"
+        )
+    heights = ratio ** np.arange(atoms)  # the y_k at beta = 1
     points = np.sqrt(check.positive("beta", beta)) * heights
     log_masses = -(heights**2) - np.log(2)
     log_rest = np.log1p(-np.exp(log_masses).sum())
