@@ -1,7 +1,8 @@
 r"""The paper's explicit exponents and lemmas, as printed and as repaired.
 
 A function named ``printed_...`` gives a formula as it stands in the paper, whether or not it holds;
-the book's ledger says where it does. The conventions are those of `mfcore.theory`.
+the book's ledger says where it does. One named ``corrected_...`` gives the ledger's repair of it.
+The conventions are those of `mfcore.theory`, and :math:`\gamma^*` is its `sharp_holder_exponent`.
 """
 
 from typing import Any
@@ -171,10 +172,10 @@ def corrected_conditioning_bound(
 
 def _conditioning_bound(factor: Array, radius: Array, k: Array, alpha: Array, beta: Array) -> Any:
     """Lemma B.6, with this factor before its leading term."""
-    depth = radius**2 / beta
-    if (depth <= np.log(alpha)).any():
+    decay = radius**2 / beta  # the mass outside the ball is at most alpha exp(-decay)
+    if (decay <= np.log(alpha)).any():
         raise ValueError("radius must exceed sqrt(beta log alpha), or the ball may hold no mass")
-    least_mass_inside = -np.expm1(np.log(alpha) - depth)
-    leading_term = factor * np.exp(-depth / k)
-    second_term = (1 + alpha / (k - 1)) * np.exp(-depth)
+    least_mass_inside = -np.expm1(np.log(alpha) - decay)
+    leading_term = factor * np.exp(-decay / k)
+    second_term = (1 + alpha / (k - 1)) * np.exp(-decay)
     return check.plain(alpha * (leading_term + second_term) / least_mass_inside)

@@ -66,7 +66,7 @@ def tail_preservation() -> list[Comparison]:
         log_alphas, log_betas = theory.tail_envelope(model, nodes_alpha, 1.0, delta=0.1)
         images = model.trajectory(mu)
         for blocks in range(1, depth + 1):
-            layers = 2 * blocks
+            layers = 2 * blocks  # the envelope and the trajectory count attention and network apart
             image = images[layers]
             assert isinstance(image, Empirical)
             radii, log_tails = log_tail(image)
@@ -87,7 +87,7 @@ def truncation(heads: int) -> list[Comparison]:
     found = []
     for alpha, beta, scaled_radius, scaled_gap in grid:
         R = scaled_radius * sqrt(beta)
-        tilts = scaled_tilts / sqrt(beta)
+        tilts = scaled_tilts / sqrt(beta)  # with A = 1, a query is its own tilt
         mu = _two_atoms(alpha, beta, (scaled_radius + scaled_gap) * sqrt(beta))
         projected = mu.with_points(np.clip(mu.points, -R, R))
         changes = np.abs(layer(mu, tilts) - layer(projected, tilts))[:, 0]
@@ -151,7 +151,12 @@ def compact_lipschitz() -> list[Comparison]:
 
 def token_growth() -> list[Comparison]:
     """B.16, with the product over layers of Lip(phi) (1 + sum of |W V|) as its constant."""
-    clouds = [np.r_[2.0], np.r_[-1.0, 2.0], np.linspace(-3, 3, 50), np.r_[np.zeros(20), 1e-3]]
+    clouds = [
+        np.array([2.0]),
+        np.array([-1.0, 2.0]),
+        np.linspace(-3, 3, 50),
+        np.append(np.zeros(20), 1e-3),
+    ]
     network = FeedForward(RELU_PAIR, [[0.5, 0.25]])
     found = []
     for score, depth, tokens in product((-1.0, 0.0, 5.0), (1, 3), clouds):

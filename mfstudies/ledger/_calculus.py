@@ -1,4 +1,7 @@
-"""Statements with no measure in them: Lemmas A.1, B.8, B.9 and B.19 to B.21."""
+"""Statements with no measure in them: Lemmas A.1, B.8, B.9 and B.19 to B.21.
+
+Where a lemma displays several inequalities, we call them its lines, and count them from the top.
+"""
 
 from itertools import product
 from math import ceil, exp, inf, log, log1p, sqrt
@@ -92,7 +95,8 @@ def ball_covering() -> list[Comparison]:
     """
     found = []
     for R in (2, 10, 100, 10**6):
-        found.append(Comparison(f"d=1, R/eps={R}", log(R), log1p(2 * R)))
+        intervals = R  # each covers a length of 2, and [-R, R] has the length 2R
+        found.append(Comparison(f"d=1, R/eps={R}", log(intervals), log1p(2 * R)))
     for dim, R in product((2, 3), (2, 10, 30)):
         cubes = _cubes_that_meet_ball(dim, R)
         found.append(Comparison(f"d={dim}, R/eps={R}", log(cubes), dim * log1p(2 * R)))
@@ -125,6 +129,8 @@ def softmax_covering() -> list[Comparison]:
         queries = np.linspace(-R, R, 2001)
         keys = np.linspace(-R, R, 9)
         weights = np.exp(c * queries[:, None] * keys)  # one function of the key for each query
+        # Line 1 covers the softmax's numerator, which has a factor of the key, and line 2 its
+        # denominator.
         for line, power in ((1, 1), (2, 0)):
             scale = c * R ** (2 + power) * exp(c * R * R)
             for epsilon in (scale / 5, scale / 50):

@@ -53,7 +53,8 @@ def worst_of(cases: Sequence[str], lefts: Array, rights: Array) -> Comparison:
 def fit_constant(scales: Sequence[Comparison], coarse: int) -> list[Comparison]:
     """Give each right side the least constant that serves the first `coarse` comparisons.
 
-    Returns the other comparisons, so a ratio above 1 means that the constant has to keep growing.
+    `scales` has one inequality at ever smaller perturbations, or ever larger samples. The result
+    has the rest of them, so a ratio above 1 means that the constant has to keep growing.
     The controls get a constant of their own in the same way.
     """
     constant = max(scale.ratio for scale in scales[:coarse])

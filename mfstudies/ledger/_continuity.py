@@ -30,7 +30,7 @@ LAYERS = ((0.1, 1.0), (1.0, 0.01), (1.0, 100.0), (2.0, 1.0))
 #: A control's exponent exceeds the sharp one by this.
 TOO_MUCH = 0.05
 
-#: The sharp exponent is not attained, so take this share of it.
+#: A bound holds for every exponent below the sharp one, so take this share of it.
 JUST_BELOW = 0.99
 
 

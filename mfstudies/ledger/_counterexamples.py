@@ -113,7 +113,8 @@ def _query_dimension(mp: Arithmetic) -> list[Counterexample]:
     found = []
     for power in (6, 12, 24):
         M = mp.mpf(10) ** power
-        # Balls of radius t about M points hold at most M t^6 of the unit ball's volume.
+        # Balls of radius t about M points hold at most M t^6 of the unit ball's volume. So the
+        # mean distance to the nearest of the points, and with it W1, is at least this.
         left = mp.quad(lambda t, M=M: 1 - M * t**6, [0, mp.root(M, -6)])
         printed = theory.sampling_bound(10.0**power, dim=3, compact=True)
         repaired = theory.sampling_bound(10.0**power, dim=6, compact=True)
@@ -125,7 +126,9 @@ def _collapsing_family(mp: Arithmetic) -> list[Counterexample]:
     """3.11: no transformer sends 256 draws of N(0, s^2 I) near N(0, I) for every small s."""
     radial_moment = mp.quad(lambda r: r**3 * mp.exp(-r * r / 2), [0, mp.inf])
     target_mean_length = radial_moment * mp.sqrt(2 / mp.pi)
-    growth = mp.mpf(5.5) ** 8  # the constant of Lemma B.16, for whitening_transformer(8)
+    # The constant of Lemma B.16, for whitening_transformer(8). Each block has a network of slope
+    # 3/2 and two heads of gain 4/3, so it lengthens tokens by at most (3/2) (1 + 8/3) = 5.5.
+    growth = mp.mpf(5.5) ** 8
     longest_input = mp.sqrt(formulas.expected_max_square(256, alpha=2**1.5, beta=4))  # at s = 1
     found = []
     for power in (8, 12, 24):
@@ -160,10 +163,10 @@ def _conditioning(mp: Arithmetic) -> list[Counterexample]:
 
     found = []
     for beta, R in ((1, 4), (10, 20)):
-        depth = mp.mpf(R * R) / beta
+        edge = mp.mpf(R * R) / beta  # the value of u on the sphere of radius R
         mean = mp.quad(integrand, [0, mp.inf])
-        mass_inside = -mp.expm1(-depth)
-        conditioned_mean = mp.quad(integrand, [0, depth]) / mass_inside
+        mass_inside = -mp.expm1(-edge)
+        conditioned_mean = mp.quad(integrand, [0, edge]) / mass_inside
         left = abs(mean - conditioned_mean)
         printed = formulas.printed_conditioning_bound(R, k=2, alpha=1, beta=beta)
         repaired = formulas.corrected_conditioning_bound(R, k=2, alpha=1, beta=beta)
@@ -177,7 +180,7 @@ def _one_sample(mp: Arithmetic) -> list[Counterexample]:
     mu = Atoms([1], [1 / mp.e], DIGITS)
     distances = [precise.w1(mu, Atoms([draw], [1], DIGITS)) for draw in mu.points]
     left = mp.fdot(mu.masses, distances)
-    other_logarithm = 1 + mp.log(1 + N)
+    other_logarithm = 1 + mp.log(1 + N)  # the bound has N^(1/d) here, which is 1 too
     printed = mp.sqrt(mp.log(N) * other_logarithm)
     repaired = mp.sqrt(mp.log(N + 1) * other_logarithm)
     return [Counterexample("N=1", left, printed, repaired)]

@@ -20,8 +20,8 @@ NEGLIGIBLE = 1e-290
 def escape_probability(N: int, alpha: float, alpha_hat: float, k: float = 1.0) -> float:
     r"""The worst chance that :math:`\mu_N` is not in :math:`\mathrm{SG}_{\hat\alpha,k\beta}`.
 
-    The largest is over :math:`\mu\in\mathrm{SG}_{\alpha,\beta}`, and the extremal measure attains
-    it, in every dimension and for every :math:`\beta`. It is the probability that, for some
+    The worst case is taken over :math:`\mu\in\mathrm{SG}_{\alpha,\beta}`. The extremal measure
+    attains it, in every dimension and for every :math:`\beta`. It is the probability that, for some
     :math:`j`, the :math:`j`-th smallest of :math:`N` uniform variables is below
     :math:`\alpha(j/(N\hat\alpha))^k`. That is computed as a sum of positive terms, so small values
     keep their relative accuracy.
@@ -36,6 +36,7 @@ def escape_probability(N: int, alpha: float, alpha_hat: float, k: float = 1.0) -
     k = check.number("k", k, 1)
     alpha = check.number("alpha", alpha, 1)
     alpha_hat = check.number("alpha_hat", alpha_hat, 1)
+    # levels[j] is what the j-th smallest of the uniform variables must not be below.
     levels = np.minimum(1.0, alpha * (np.arange(N + 1) / (N * alpha_hat)) ** k)
     log_factorials = gammaln(np.arange(N + 1) + 1.0)
 

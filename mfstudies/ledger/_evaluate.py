@@ -1,4 +1,8 @@
-"""Run the check of one statement."""
+"""Run the check of one statement.
+
+A check is a function that returns a list of `Comparison`. To try a statement on more instances,
+find its function in the two tables below, and keep its ``checked`` text in `STATEMENTS` true.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +22,7 @@ ROUNDING = 1e-9
 #: How far it may exceed 1 with a fitted constant, which is only an estimate.
 FITTING = 0.25
 
-#: The checks that draw nothing.
+#: The checks that use no random numbers.
 _EXACT: dict[str, Callable[[], list[Comparison]]] = {
     "3.2": _attention.linear_growth,
     "3.3": _attention.tail_preservation,

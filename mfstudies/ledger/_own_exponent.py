@@ -8,8 +8,9 @@ from mfcore import validate as check
 from mfcore.layers import Attention, FeedForward, Transformer
 from mfcore.validate import Array
 
-#: Proposition 3.2 gives a tilted mean the slope 5 M, where Z(t) <= constant + M |t|^2 on the
-#: class. The paper leaves M open, and no M below beta / 4 is valid. This is 5 M / beta at best.
+#: Proposition 3.2 gives a tilted mean the slope 5 q, where the logarithm of the mean of
+#: exp(<t, y>) is at most a constant plus q |t|^2 on the class. The paper leaves q open, and no q
+#: below beta / 4 is valid. This is 5 q / beta at best.
 LEAST_SLOPE = 5 / 4
 
 #: Lemma B.2: a map of slope b multiplies beta by this times b^2.
@@ -54,8 +55,9 @@ def own_exponent(model: Transformer, beta: float) -> OwnExponent:
         value_norms = np.linalg.norm(attention.W @ attention.V, 2, axis=(1, 2))
         with np.errstate(divide="ignore"):  # a zero matrix has the logarithm -inf
             log_kappas.append(np.log(score_norms.max()) + log_beta)
-            log_heads = np.log(LEAST_SLOPE * (value_norms @ score_norms)) + log_beta
-            log_growth += np.logaddexp(0, log_heads) + np.log(network.lipschitz_bound)
+            log_heads_slope = np.log(LEAST_SLOPE * (value_norms @ score_norms)) + log_beta
+            log_attention_slope = np.logaddexp(0, log_heads_slope)  # the skip adds 1
+            log_growth += log_attention_slope + np.log(network.lipschitz_bound)
         log_beta = np.log(WIDENING) + 2 * log_growth + log_input_beta
     log_exponent = sum(_log_block_exponent(log_kappa) for log_kappa in log_kappas)
     return OwnExponent(check.frozen(np.array(log_kappas)), log_exponent)
@@ -63,7 +65,7 @@ def own_exponent(model: Transformer, beta: float) -> OwnExponent:
 
 def _blocks(model: Transformer) -> list[tuple[Attention, FeedForward]]:
     """The model's layers in pairs, if it has the paper's form."""
-    layers = Transformer([model]).layers
+    layers = Transformer([model]).layers  # so that a single layer gets the error below too
     blocks = []
     for attention, network in zip(layers[::2], layers[1::2], strict=False):
         if type(attention) is Attention and attention.skip and type(network) is FeedForward:

@@ -143,9 +143,9 @@ def expected_maximum() -> list[Comparison]:
 def conditioning() -> list[Comparison]:
     """B.6, with the repaired factor."""
     found = []
-    for (alpha, beta), k, depth in product(CLASSES, (2.0, 3.0, 7.0), (0.5, 4.0, 16.0)):
-        R = sqrt(beta * (log(alpha) + depth))
-        mass_outside = exp(-depth)
+    for (alpha, beta), k, decay in product(CLASSES, (2.0, 3.0, 7.0), (0.5, 4.0, 16.0)):
+        R = sqrt(beta * (log(alpha) + decay))
+        mass_outside = exp(-decay)
         f = partial(_square_exponential, k * beta)
         mean = extremal_integral(f, alpha, beta)
         part_outside = extremal_integral(f, alpha, beta, beyond=R)
