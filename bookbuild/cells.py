@@ -29,7 +29,7 @@ def assignments(source: str) -> dict[str, ast.expr]:
 
 
 def literals(source: str) -> dict[str, Any]:
-    """The values of those lines that can be read without running them."""
+    """The values of a cell's assignments, where they can be read without running it."""
     found = {}
     for name, value in assignments(source).items():
         with suppress(ValueError):

@@ -59,10 +59,11 @@ class Chapter:
             name, namespace, limits or {}, quick or {}, published, cells
         )
         settings = self._session.settings
-        folder = Path(os.environ.get(OUTPUT_VARIABLE, ""))
+        output = os.environ.get(OUTPUT_VARIABLE, "")
+        folder = Path(output)
         # A build runs each cell once, in order, and wants files. Anywhere else, a cell may run
         # again and nothing is written.
-        self._in_build = bool(os.environ.get(OUTPUT_VARIABLE))
+        self._in_build = bool(output)
         self._result = result
         self._pictures = Pictures(self._session, folder if self._in_build else None)
         self._record = record.Record(
@@ -141,7 +142,7 @@ class Chapter:
         """
         what = f"figure {id!r}"
         self._session.require_current()
-        self._claim(id)
+        self._check_id(id)
         _check_tolerance(what, rtol, atol)
         if not isinstance(data, DataFrame) or data.empty:
             raise ValueError(f"{what}: data must be a DataFrame with at least one row")
@@ -233,7 +234,7 @@ class Chapter:
         if show is not None:
             shown = shown[list(show)]
         if id is not None:
-            self._claim(id)
+            self._check_id(id)
             self._record.tables.append(record.Table(id, caption, meanings, rtol, atol))
             if self._in_build:
                 tables.write_csv(frame, self._record.folder / f"{id}.csv")
@@ -276,6 +277,7 @@ class Chapter:
             raise ChecksFailed(self._record.failed_claims())
 
     def _quote(self, name: str, text: str, x: Any, rtol: float, atol: float) -> None:
+        """Record a value for the text: ``text`` as it is printed, and ``x`` before rounding."""
         self._session.require_current()
         _check_tolerance(f"value {name!r}", rtol, atol)
         if not re.fullmatch(r"\w+", name, re.ASCII):
@@ -287,10 +289,12 @@ class Chapter:
         prose.note(name, text)
         display.value(name, text)
 
-    def _claim(self, id: str) -> None:
+    def _check_id(self, id: str) -> None:
         """Refuse an id that could not name the files of a figure or a table."""
         if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", id):
             raise ValueError(f"id must be lower-case words joined by hyphens; got {id!r}")
+        if id.endswith("-slide"):
+            raise ValueError(f'id must not end in "-slide", as the files of a slide do; got {id!r}')
         if self._in_build and (self._record.folder / f"{id}.csv").exists():
             raise ValueError(f"the id {id!r} is used twice")
 

@@ -12,7 +12,7 @@ import click
 
 from bookbuild import identity, lab, render
 from bookbuild.build import Build
-from bookbuild.errors import BookError, ParameterError
+from bookbuild.errors import BookError, ParameterError, UnknownChapter
 from bookbuild.options import Options, parse
 from bookbuild.record import Record
 from bookbuild.run.plan import Plan
@@ -29,13 +29,13 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command, and return 0, 1 if it failed, 2 if it was refused or 130 if interrupted."""
+    """Run a command, and return its exit status."""
     try:
         options = parse(argv)
     except click.UsageError as error:
         error.show()
         return _REFUSED
-    if options is None:
+    if options is None:  # the help was shown
         return _SUCCEEDED
 
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _COMMANDS[options.command](_Request(options, source_root, plan))
     except (BookError, OSError) as error:
         print(f"\nerror: {error}", file=sys.stderr)
-        return _REFUSED if isinstance(error, ParameterError) else _FAILED
+        return _REFUSED if isinstance(error, ParameterError | UnknownChapter) else _FAILED
     except KeyboardInterrupt:
         print("\nStopped. The next build resumes from the chapters that finished.", file=sys.stderr)
         return _INTERRUPTED
@@ -77,7 +77,10 @@ class _Request:
 
     @contextmanager
     def locked(self, kind: str) -> Iterator[Build]:
-        """A build in the folder for this kind of run, which no other build uses meanwhile."""
+        """A build in the folder for this kind of run, which no other build uses meanwhile.
+
+        A "full" run takes the build folder itself. "quick", "custom" and "verify" are subfolders.
+        """
         claim(self.build_dir)
         store = Store(self.build_dir if kind == "full" else self.build_dir / kind)
         with store.locked():
@@ -152,6 +155,7 @@ def _publish(request: _Request) -> None:
     print(f"Wrote the data of {count} figures and tables, and the quoted values, to {folder}")
 
 
+# `bookbuild.options` lists these too, and describes them in its help.
 _COMMANDS = {
     "html": _html,
     "pdf": _pdf,
@@ -172,6 +176,7 @@ def _default_jobs() -> int:
 
 
 def _last_build(build: Build, plan: Plan) -> list[Record]:
+    """The stored result of each planned chapter, all of which must be current."""
     found = build.current(plan)
     stale = [name for name in plan.chapters if name not in found]
     if stale:

@@ -16,6 +16,10 @@ class ParameterError(BookError, ValueError):
     """A parameter has an unknown name, the wrong type or a value out of range."""
 
 
+class UnknownChapter(BookError):
+    """The command line names a chapter that the book does not have."""
+
+
 class ChecksFailed(BookError, AssertionError):
     """The run does not support a claim of the chapter's text."""
 

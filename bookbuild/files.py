@@ -57,13 +57,16 @@ def sha256(file: Path) -> str:
 
 
 def contents(path: Path, but: Collection[str] = ()) -> str:
-    """A digest of a file, or of the files in a folder, which does not depend on where it is."""
+    """A digest of a file, or of the files in a folder, which does not depend on where it is.
+
+    Files with the names in ``but`` are left out.
+    """
     files = [file for file in under(path, follow_links=True) if file.name not in but]
     return digest([(file.relative_to(path), sha256(file)) for file in files])
 
 
 def listing(path: Path) -> str:
-    """A digest of the names, sizes and times of those files."""
+    """A digest of the names, sizes and times of the files `under` a path. It reads none of them."""
     entries = []
     for file in under(path):
         status = file.stat()

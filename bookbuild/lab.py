@@ -25,8 +25,8 @@ def prepare(source_root: Path, specs: list[Spec], values: dict[str, dict[str, st
 
     folder = source_root / "lab"
     # The digest of each copy as we wrote it. One that differs now is the reader's.
-    ledger = folder / ".written.json"
-    written = json.loads(ledger.read_text()) if ledger.exists() else {}
+    digests_file = folder / ".written.json"
+    written = json.loads(digests_file.read_text()) if digests_file.exists() else {}
 
     values = published.values(source_root) | values
     across_chapters = {}  # under the names by which one chapter quotes another
@@ -45,7 +45,7 @@ def prepare(source_root: Path, specs: list[Spec], values: dict[str, dict[str, st
         pin_defaults(notebook)
         write_atomically(path, (nbformat.writes(notebook) + "\n").encode())
         written[path.name] = sha256(path)
-        write_json(ledger, written)
+        write_json(digests_file, written)
     return kept
 
 
@@ -59,6 +59,7 @@ def serve(source_root: Path, chapter: str) -> None:
     with subprocess.Popen(command, cwd=source_root / "lab", env=os.environ | own_kernel) as server:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # JupyterLab asks before it shuts down
         signal.signal(signal.SIGTERM, lambda *_: server.terminate())
+        server.wait()
     if server.returncode != 0:
         raise BookError(f"JupyterLab stopped with status {server.returncode}.")
 

@@ -71,7 +71,13 @@ def parse(argv: Sequence[str] | None) -> Options | None:
     help="Set a parameter in the chapters that have it. Repeatable.",
 )
 @click.option("--profile", type=click.Choice(PROFILES), help="quick uses small sizes.")
-@click.option("-j", "--jobs", type=int, metavar="N", help="Cores to use (default: all).")
+@click.option(
+    "-j",
+    "--jobs",
+    type=int,
+    metavar="N",
+    help="Cores to use (default: MFCORE_WORKERS, or else all).",
+)
 @click.option(
     "--build-dir",
     type=click.Path(path_type=Path),

@@ -15,12 +15,16 @@ PROFILES = ["full", "quick"]
 
 # Every chapter has these two parameters.
 _STANDARD_LIMITS = {"seed": (0, 2**32 - 1), "profile": PROFILES}
+STANDARD_NAMES = frozenset(_STANDARD_LIMITS)
 _TYPE_NAMES = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The value of every parameter in one run, and the names that the reader changed."""
+    """The value of every parameter in one run, and the names that the reader changed.
+
+    A change is a difference from the chosen profile, so a plain quick run has none.
+    """
 
     values: dict[str, Any]
     changed: list[str]
@@ -45,7 +49,10 @@ class Settings:
 
 @dataclass(frozen=True)
 class Schema:
-    """A chapter's parameters: their defaults, which fix their types, and their limits."""
+    """A chapter's parameters: their defaults, which fix their types, and their limits.
+
+    ``limits`` and ``quick`` are the arguments of those names that the chapter gives to `Chapter`.
+    """
 
     chapter: str
     defaults: Mapping[str, Any]

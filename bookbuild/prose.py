@@ -9,7 +9,8 @@ from typing import Any
 
 PENDING = "…"  # stands for a value that no cell has set yet
 
-# A {glue:text} role. "indent" matches only if the role begins a line.
+# A {glue:text} role. "indent" matches only if the role begins a line. "stop" is a following "." or
+# ")", which would turn a number there into the start of a list.
 QUOTE = re.compile(
     r"(?P<indent>^[ >]*)?\{glue:text\}`(?P<name>[^`]+)`(?P<stop>[.)]?)", re.MULTILINE
 )

@@ -35,7 +35,7 @@ class Checklist:
 
     def note_cell(self) -> None:
         """A cell has run. If it made no checks this time, those of its last run are dropped."""
-        self._running()
+        self._running()  # for its effect: it replaces an entry from an earlier run
 
     def drop_earlier_version(self, claim: str) -> None:
         """Drop the checks of a cell that made this claim, if the running cell is an edit of it.

@@ -1,6 +1,7 @@
 """A figure as a file of a given width, laid out anew so that its type stays legible.
 
-The figure is drawn at its own size, with its small type enlarged, and the file is then scaled.
+This is how `Chapter.save` fits a figure into a journal's column. The figure is drawn at its own
+size, with its small type enlarged, and the file is then scaled.
 """
 
 import copy

@@ -1,4 +1,4 @@
-"""Hold a figure to its table: every point that is drawn must be in a row.
+"""Keep a figure from drifting away from its table: every point that is drawn must be in a row.
 
 We do not know which columns a curve was drawn from. So a point counts as listed if some row has
 its x in one cell and its y in another.
@@ -110,7 +110,8 @@ class _Table:
         for y in y_matches:
             held |= y.found & lacks_x
 
-        # A pair of codes becomes one number, whose two digits they are in this base.
+        # A pair of codes becomes one number, whose two digits they are in this base. A code is at
+        # most the number of rows, and one more digit keeps _ABSENT from posing as another code.
         base = len(self._frame) + 2
         for x, y in product(x_matches, y_matches):
             candidates = x.found & y.found & ~held
@@ -144,11 +145,12 @@ def _listed(drawn: Marks, ax: Axes, table: _Table) -> Mask:
         listed |= _listed_by_name(drawn, ax.yaxis, Y, table)
     if drawn.groups is None:
         return listed
+    # One listed point speaks for its whole group.
     return np.isin(drawn.groups, drawn.groups[listed])
 
 
 def _listed_by_name(drawn: Marks, axis: Axis, coordinate: int, table: _Table) -> Mask:
-    """The same, on an axis of names: the rows with a point's name must have its other number."""
+    """As `_listed`, on an axis of names: a row with a point's name must have its other number."""
     listed = np.zeros(len(drawn.readings[0]), dtype=bool)
     for (tick, name), points in product(_categories(axis), drawn.readings):
         beside = ~listed & (np.abs(points[:, coordinate] - tick) <= 0.5)

@@ -9,7 +9,7 @@ import numpy as np
 from bookbuild.cells import assignments, literals
 from bookbuild.errors import ParameterError, unknown_name
 from bookbuild.notebook.history import cells_run, is_injected, sets_parameters
-from bookbuild.parameters import Schema, Settings
+from bookbuild.parameters import STANDARD_NAMES, Schema, Settings
 
 # A name this like a parameter's, on difflib's scale of 0 to 1, is taken for a misspelling of it.
 _MISSPELT = 0.75
@@ -54,7 +54,7 @@ def first_values(
 
     defaults = {}
     for name in assignments(versions[-1]):
-        is_required = name in ("seed", "profile") or name in constrained
+        is_required = name in STANDARD_NAMES or name in constrained
         if name in written:
             # A name that turns up only later is the reader's own variable, or a misspelling.
             if is_required or is_first_call:

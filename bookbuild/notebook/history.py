@@ -7,6 +7,7 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 
 from bookbuild.cells import assignments, parsed
+from bookbuild.parameters import STANDARD_NAMES
 
 # How papermill begins the cell that it adds after the parameters cell.
 _INJECTED_HEADING = "# Parameters\n"
@@ -34,7 +35,7 @@ def sets_parameters(source: str) -> bool:
     """Whether this is a parameters cell, which is the only kind that sets seed and profile."""
     if "profile" not in source:  # saves parsing nearly every cell
         return False
-    return {"seed", "profile"} <= assignments(source).keys()
+    return STANDARD_NAMES.issubset(assignments(source))
 
 
 def is_injected(source: str) -> bool:
@@ -48,8 +49,12 @@ def is_harmless(source: str, parameters: Collection[str]) -> bool:
     if sets_parameters(source) or is_injected(source):
         sets_nothing_else = all(name in parameters for name in assignments(source))
         if sets_nothing_else:
-            statements = [each for each in statements if not assignments(ast.unparse(each))]
+            statements = [each for each in statements if not _sets_a_name(each)]
     return all(_only_imports_or_shows(statement) for statement in statements)
+
+
+def _sets_a_name(statement: ast.stmt) -> bool:
+    return bool(assignments(ast.unparse(statement)))
 
 
 def _only_imports_or_shows(statement: ast.stmt) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame
+from pandas import NA, DataFrame
 
 from bookbuild.errors import FigureError
 from bookbuild.text import literal, one_line, spans
@@ -25,7 +25,10 @@ def with_index(frame: DataFrame) -> DataFrame:
 
 
 def meanings(frame: DataFrame, columns: Mapping[str, str] | None, what: str) -> dict[str, str]:
-    """The meaning of each column, in the table's order; by default, those that it carries."""
+    """The meaning of each column, in the table's order; by default, those that it carries.
+
+    A table from `mfcore.figures.tidy` carries them in its ``attrs``.
+    """
     given = frame.attrs if columns is None else columns
     described = {str(name): one_line(str(text)) for name, text in given.items()}
     names = [str(name) for name in frame.columns]
@@ -61,7 +64,7 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def _cell(item: Any) -> str:
-    if item is None:
+    if item is None or item is NA:
         return _EMPTY
     if isinstance(item, bool | np.bool_):
         return "yes" if item else "no"

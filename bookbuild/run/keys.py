@@ -17,7 +17,8 @@ from bookbuild.run.spec import Spec, code_cells
 
 # The site's stylesheets and scripts. They hold no Python, and only the renderer reads them.
 _SITE_ASSETS = "bookbuild/render/static/"
-# Beside the packages and the top-level files. The tests count, since the site offers its source.
+# What the renderer reads, besides the packages and the top-level files. The tests count, since the
+# site offers its source.
 _RENDERED_FOLDERS = (
     "chapters",
     "docs",
@@ -41,7 +42,7 @@ def run_key(spec: Spec, settings: Settings) -> str:
     return digest(code, settings.values, _input_files(spec, settings), runnable, _environment())
 
 
-def render_key(source_root: Path, records: Iterable[Record], label: str) -> str:
+def render_key(source_root: Path, records: Iterable[Record], banner: str) -> str:
     """A digest of everything that the renderer reads."""
     sources = [source_root / name for name in _RENDERED_FOLDERS]
     for path in sorted(source_root.iterdir()):
@@ -53,7 +54,7 @@ def render_key(source_root: Path, records: Iterable[Record], label: str) -> str:
         {path.name: contents(path) for path in sources},
         _package_files(),
         [_shown_of(record) for record in records],
-        label,
+        banner,
         _environment(),
         can_fetch_mathjax,
         settings,

@@ -17,13 +17,14 @@ def pin_defaults(notebook: NotebookNode) -> None:
     if any(keyword.arg == "published" for keyword in call.keywords):
         return
     defaults = literals(parameters_source(notebook))
-    keyword = "    published="
+    opening = "    published="
     printed = pprint.pformat(defaults, width=80, compact=True, sort_dicts=False)
+    aligned = printed.replace("\n", "\n" + " " * len(opening))
     last_argument = [*call.args, *call.keywords][-1]
     lines = [
         f"{ast.get_source_segment(cell.source, last_argument)},",
         "    # Leave these alone: a figure made with other values or code says so.",
-        keyword + printed.replace("\n", "\n" + " " * len(keyword)) + ",",
+        f"{opening}{aligned},",
         '    cells=""',
     ]
     cell.source = _replaced(cell.source, last_argument, "\n".join(lines))
@@ -31,7 +32,7 @@ def pin_defaults(notebook: NotebookNode) -> None:
     # The fingerprints come last, since this cell's own must cover the lines just added.
     fingerprints = []
     for each in code_cells(notebook):
-        is_prose = "import say\n" in each.source
+        is_prose = "import say\n" in each.source  # a paragraph that follows the run: see `prose`
         if not is_prose and "parameters" not in tags(each):
             fingerprints.append(fingerprint(each.source))
     cell.source = cell.source.replace('cells=""', f'cells="{" ".join(fingerprints)}"')

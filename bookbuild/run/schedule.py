@@ -15,7 +15,10 @@ _HEARTBEAT = 30.0  # seconds between progress lines in a log
 
 
 def share(cost: float, total: float, jobs: int, free: int, last: bool) -> int:
-    """The cores for the next chapter: in proportion to its cost, and all that are left if last."""
+    """The cores for the next chapter: in proportion to its cost, and all that are left if last.
+
+    ``total`` is the cost of all the chapters. Of the build's ``jobs`` cores, ``free`` are idle.
+    """
     if last:
         return free
     proportional = int(jobs * cost / total)

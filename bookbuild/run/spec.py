@@ -13,13 +13,13 @@ import nbformat
 from nbformat import NotebookNode
 
 from bookbuild.cells import assignments, literals, parsed
-from bookbuild.errors import BookError, did_you_mean
+from bookbuild.errors import BookError, UnknownChapter, did_you_mean
 from bookbuild.parameters import Schema
 
 
 @dataclass(frozen=True)
 class Spec:
-    """A chapter as it is written."""
+    """A chapter's specification: its notebook as it is written, and what its parameters accept."""
 
     name: str
     notebook: NotebookNode
@@ -79,7 +79,9 @@ def chapter_paths(source_root: Path, wanted: Sequence[str] = ()) -> list[Path]:
         if not found:
             names = [path.stem for path in paths]
             hint = did_you_mean(name, names)
-            raise BookError(f"There is no chapter {text!r}.{hint}\nChapters: {', '.join(names)}")
+            raise UnknownChapter(
+                f"There is no chapter {text!r}.{hint}\nChapters: {', '.join(names)}"
+            )
         chosen.update(found)
     return sorted(chosen) or paths
 

@@ -36,7 +36,7 @@ def claim(build_dir: Path) -> None:
 
 
 class Store:
-    """The results of one kind of run: ``_build``, ``_build/quick`` or ``_build/custom``."""
+    """The results of one kind of run: ``_build``, or its ``quick``, ``custom`` or ``verify``."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -80,7 +80,7 @@ class Store:
         return record if checksum == record.checksum else None
 
     def current(self, chapter: str, key: str) -> Record | None:
-        """The same, if the chapter ran, and on the inputs that have this key."""
+        """As `load`, but only if the chapter was not skipped, and its inputs had this key."""
         record = self.load(chapter)
         if record is None or record.status == "skipped" or record.key != key:
             return None

@@ -154,6 +154,7 @@ class Run:
         status = self._worker.returncode
         was_killed = status < 0
         cause = ""
+        # After an OSError, the worker exits with its errno.
         if status in (errno.EFBIG, errno.ENOSPC, errno.EDQUOT):
             cause = f"It could not write a file: {os.strerror(status)}."
         elif was_killed or "DeadKernelError" in log:

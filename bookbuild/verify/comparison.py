@@ -34,14 +34,14 @@ def compare(source_root: Path, records: list[Record], *, whole_book: bool) -> li
     for chapter, record in sorted(by_chapter.items()):
         entry = index.get(chapter, _UNPUBLISHED)
         verdicts += _data_verdicts(source_root, entry, record)
-        if "values" in entry:
+        if "values" in entry:  # the format allows an entry with figures alone
             verdicts += _quoted_verdicts(entry["values"], record)
     return verdicts
 
 
 def _data_verdicts(source_root: Path, entry: Mapping[str, Any], record: Record) -> list[Verdict]:
     expected = published.tolerances(entry)
-    items = record.downloads if "tables" in entry else record.figures
+    items = record.downloads if "tables" in entry else record.figures  # as the format allows
     made = [item.id for item in items]
 
     verdicts = []

@@ -187,6 +187,17 @@ def test_a_tidy_table_brings_its_meanings_to_a_table_too(shown):
     assert "| z |" in shown[-1]["text/markdown"]
 
 
+def test_a_gap_in_a_column_of_integers_is_shown_as_a_gap():
+    frame = pd.DataFrame({"n": pd.array([1, None], dtype="Int64")})
+    assert tables.markdown(frame).splitlines()[2:] == ["| 1 |", "| – |"]
+
+
+def test_an_id_cannot_take_the_files_of_a_slide(shown):
+    book = chapter.Chapter("01-a", session(CELL))
+    with pytest.raises(ValueError, match='must not end in "-slide"'):
+        book.figure(Figure(), "a-line-slide", **ONE_POINT, **TEXTS)
+
+
 def test_what_is_offered_for_download_must_explain_its_columns(shown):
     book = chapter.Chapter("01-a", session(CELL))
     frame = pd.DataFrame({"x": [1]})

@@ -124,6 +124,11 @@ def test_a_wrong_option_has_status_2(command, arguments):
     assert status == 2 and "Error" in output
 
 
+def test_an_unknown_chapter_has_status_2(command):
+    status, output = command("--chapter", "99")
+    assert status == 2 and "There is no chapter '99'" in output
+
+
 def test_the_help_lists_the_commands(command):
     status, output = command("-h")
     assert status == 0 and "  publish     make the data" in output
