@@ -122,7 +122,10 @@ def _average(
     values: Array,
     bias: Array,
 ) -> Array:
-    """Divide the weighted sums by the sum of the weights. `bias` (n,) is added to the scores."""
+    """The weighted averages, from the sums of `sum_up`, which is `_sums` or `_causal_sums`.
+
+    `bias` (n,) is added to every query's scores. Its largest entry must be 0.
+    """
     with np.errstate(over="ignore", invalid="ignore", under="ignore"):
         kernel = _choose(queries, keys, values, bias)
         # A column of ones lets one product add the bias, and another form the denominator.
@@ -130,9 +133,13 @@ def _average(
         keys = np.column_stack([keys, bias])
         values = np.column_stack([values, np.ones(len(values))])
         sums = sum_up(kernel, queries, keys, values)
-    if not np.isfinite(sums).all():
+    weighted_values = sums[:, :-1]
+    total_weights = sums[:, -1:]
+    if not np.isfinite(total_weights).all():
         raise ValueError("queries and keys are too large: their scores overflow float64")
-    return sums[:, :-1] / sums[:, -1:]
+    if not np.isfinite(weighted_values).all():
+        raise ValueError("values are too large: their weighted sums overflow float64")
+    return weighted_values / total_weights
 
 
 def _choose(queries: Array, keys: Array, values: Array, bias: Array) -> Kernel:
@@ -160,7 +167,7 @@ def _choose(queries: Array, keys: Array, values: Array, bias: Array) -> Kernel:
 def _compiled() -> Callable[..., tuple[Array, Array]] | None:
     """The JAX kernel, if a recent enough JAX is installed and can run on the CPU."""
     try:
-        from jax import devices, enable_x64  # noqa: F401
+        from jax import devices, enable_x64  # noqa: F401 (an older JAX lacks enable_x64)
 
         from ._kernels import compiled
 

@@ -146,5 +146,7 @@ def test_refuses_too_many_pairs_and_overflow():
     many = np.zeros(2_000_000)
     with pytest.raises(ValueError, match="too many: 2,000,000 by 2,000,000"):
         softmax.average(many, many, many)
-    with pytest.raises(ValueError, match="overflow"):
+    with pytest.raises(ValueError, match="scores overflow"):
         softmax.average([1e200], [1e200], [1])
+    with pytest.raises(ValueError, match="values are too large"):
+        softmax.average([0], [0, 0], [1e308, 1e308])
