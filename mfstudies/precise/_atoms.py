@@ -20,7 +20,8 @@ class Atoms(Immutable):
     points : sequence of numbers, or of vectors of one length
         Numbers may be mpmath's. On the line `points` holds numbers, and otherwise tuples.
     masses : sequence of numbers
-        Whatever mass they leave over goes to one more atom, at the origin.
+        Whatever mass they leave over goes to one more atom, at the origin. A float counts at its
+        exact binary value, so 0.1 and 0.9 exceed a sum of 1. The strings "0.1" and "0.9" do not.
     digits : int
         Results are accurate to about this many decimal places of the largest point. `digits_for`
         says how many a small difference needs.
@@ -41,10 +42,16 @@ class Atoms(Immutable):
         dim = _common_length(vectors)
         if not all(mp.isfinite(number) for row in [*vectors, weights] for number in row):
             raise ValueError("points and masses must be finite, without NaN")
+        if any(weight < 0 for weight in weights):
+            raise ValueError("masses must not be negative")
+        left_over = 1 - mp.fsum(weights)
+        if left_over < 0:
+            raise ValueError(
+                f"masses must sum to at most 1, and these exceed it by {mp.nstr(-left_over, 2)}. "
+                "If that is the rounding of floats, give the masses as strings, such as '0.1'"
+            )
         vectors.append([mp.zero] * dim)
-        weights.append(1 - mp.fsum(weights))
-        if min(weights) < 0:
-            raise ValueError("masses must not be negative, and must sum to at most 1")
+        weights.append(left_over)
         vars(self).update(_attributes(vectors, weights, digits))
 
     @property
@@ -65,7 +72,7 @@ class Atoms(Immutable):
         return assemble(coordinates, self.masses, self.digits)
 
     def with_digits(self, digits: int) -> "Atoms":
-        """The same measure, to be worked on in `digits` digits, to which its masses sum to 1."""
+        """The same measure in `digits` digits. Its masses are rescaled to sum to 1 in those."""
         mp = private_arithmetic(digits)
         masses = masses_in(mp, self)
         total = mp.fsum(masses)
@@ -119,6 +126,8 @@ def _unpickle(vectors: list[list[Any]], masses: list[Any], digits: int) -> Atoms
 
 
 def _read_number(value: Any, mp: Arithmetic) -> Number:
+    if isinstance(value, np.float16 | np.float32):  # mpmath refuses these, and float() is exact
+        value = float(value)
     if isinstance(value, mpmath.mp.constant):  # such as mpmath.pi, which has no digits of its own
         value = value(prec=mp.prec)
     return mp.mpf(value)

@@ -17,7 +17,7 @@ def w1(mu: Atoms, nu: Atoms) -> Number:
     r""":math:`\mathsf W_1`, as an mpmath number.
 
     On the line it is the area between the two CDFs. Elsewhere it is the cost of an optimal plan,
-    and each measure may have 64 atoms.
+    and each measure may have at most 64 atoms, counting the one at the origin.
     """
     _require_atoms(mu, nu)
     if mu.dim != nu.dim:

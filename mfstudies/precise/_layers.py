@@ -8,9 +8,9 @@ from ._atoms import Atoms, assemble, masses_in, vectors_in
 
 
 def push(model: Layer, mu: Atoms, eta: Atoms | None = None) -> Atoms:
-    """``model.push(mu)``, or for one attention layer ``model.push(mu, eta)``. Atoms keep order.
+    """``model.push(mu)``, or for one attention layer ``model.push(mu, eta)``.
 
-    The result has the larger of the digits of `mu` and `eta`.
+    The atoms stay in their order, and the result has the larger of the digits of `mu` and `eta`.
 
     Only the library's own layers have formulas here. Any other layer raises TypeError, and so
     does a subclass of these, which may compute something else.
@@ -106,7 +106,7 @@ def _feed_forward(mp: Arithmetic, layer: FeedForward, x: Vector) -> Vector:
     inputs = _add(_multiply(mp, layer.W1, x), layer.b1.tolist())
     if layer.activation == "relu":
         hidden = [max(value, mp.zero) for value in inputs]
-    else:
+    else:  # GELU, the only other activation of FeedForward
         hidden = [value * mp.ncdf(value) for value in inputs]
     return _add(_multiply(mp, layer.W2, hidden), layer.b2.tolist())
 

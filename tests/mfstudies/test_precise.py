@@ -208,3 +208,17 @@ def test_gelu_and_affine_layers_agree_with_float64(rng):
     points = rng.normal(size=(4, 2))
     found = precise.push(model, precise.Atoms(points, [0.25] * 4, 40)).to_cloud()
     assert found.points[:4] == pytest.approx(model.push(mf.Empirical(points)).points)
+
+
+def test_masses_that_exceed_1_by_rounding_get_advice_that_works():
+    with pytest.raises(ValueError, match=r"exceed it by 2\.8e-17.*as strings"):
+        Atoms([1, 2], [0.1, 0.9], 30)
+    atoms = Atoms([1, 2], ["0.1", "0.9"], 30)
+    assert [float(mass) for mass in atoms.masses] == [0.1, 0.9, 0]
+
+
+def test_single_precision_is_read_exactly():
+    points = np.float32([[0.1, 2], [3, 4]])
+    atoms = Atoms(points, np.float32([0.5, 0.25]), 30)
+    assert atoms.points[0] == (float(points[0, 0]), 2)
+    assert atoms.masses == (0.5, 0.25, 0.25)
