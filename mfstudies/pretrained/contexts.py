@@ -116,7 +116,7 @@ def context_errors(q: Floats, k: Floats, v: Floats, chosen: Plan, power: int = 1
             some = np.arange(start, min(start + batch_size, passages))
             batch = _Batch(q[head], keys, values, chosen, some)
             errors[head][..., some] = batch.errors(power)
-    return np.maximum(errors, _SMALLEST_ERROR)
+    return np.maximum(errors, _SMALLEST_ERROR**power)
 
 
 def _centred(x: Floats) -> Floats:
@@ -136,7 +136,7 @@ class _Batch:
         self.values = values
         self.chosen = chosen
         self.passages = passages
-        self.members = np.arange(len(passages))
+        self.members = np.arange(len(passages))  # each passage's index within the batch
         self.own_places = chosen.queries[passages]  # (B, m)
 
         query_tokens = passages[:, None] * chosen.length + self.own_places

@@ -71,3 +71,13 @@ def test_the_forward_passs_projections_give_the_same_errors(tiny, chosen):
         np.testing.assert_allclose(tokens, same, atol=1e-5)
         expected = contexts.context_errors(*heads.project(tokens.reshape(-1, 8)), chosen)
         np.testing.assert_allclose(contexts.context_errors(*parts, chosen), expected, atol=1e-4)
+
+
+def test_a_small_error_is_not_floored_when_it_is_squared(chosen):
+    """Every other key takes all the weight, and the values of those keys differ by 1e-5."""
+    signs = np.tile([1.0, -1.0], PASSAGES * LENGTH // 2)[None, :, None]
+    values = signs + 1e-5 * np.random.default_rng(0).normal(size=signs.shape)
+    squares = contexts.context_errors(abs(signs), 20 * signs, values, chosen, power=2)
+    errors = np.sqrt(squares[0, contexts.DESIGNS.index("outside"), SIZES.index(LENGTH)])
+    assert errors.min() > 1e-7
+    assert errors.max() < 2e-5
