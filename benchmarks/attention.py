@@ -12,7 +12,7 @@ from mfcore.validate import Array
 
 from .measure import Case, Contender, Measurement, race, with_memory
 
-#: The first round pays for importing and compiling, so it is never the one reported.
+#: The fastest round is reported, which leaves out the importing and compiling of the first.
 ROUNDS = 5
 
 

@@ -8,7 +8,7 @@ from .sampling import OneLayer, PreNormBlocks, TwoLayers, WideContext
 from .transport import Transport, TransportMemory
 
 GROUPS: dict[str, list[Case]] = {
-    # One tiny case of each kind that needs no book. It shows that the benchmarks still run.
+    # Three tiny cases, which show that the benchmarks still run.
     "smoke": [
         Transport(128, 128, dim=3, pairs=1),
         CausalAttention(256, dim=3),

@@ -1,5 +1,6 @@
 """The book's central experiment, `sampling_error`, and `context_error` on a wide model."""
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class TwoLayers(Case):
     """Two layers of two heads on a mixture. Their exact output needs a grid."""
 
     def measure(self, with_peers: bool) -> Measurement:
+        # The axes are the layer, the matrix (A, V or W), the head, and a matrix's row and column.
         weights = np.random.default_rng(0).normal(size=(2, 3, 2, 3, 3)) / np.sqrt(3)
         model = mf.Transformer([mf.Attention(0.3 * A, V, 0.5 * W) for A, V, W in weights])
         law = mf.GaussianMixture([0.5, 0.5], [[-1, 0, 0], [1, 0, 0]], [0.25 * np.eye(3)] * 2)
@@ -62,12 +64,13 @@ class WideContext(Case):
 
     def measure(self, with_peers: bool) -> Measurement:
         rng = np.random.default_rng(0)
-        model = mf.Transformer(_block(self.dim, rng, 4) + _block(self.dim, rng, 4))
+        model = mf.Transformer(_block(self.dim, rng, heads=4) + _block(self.dim, rng, heads=4))
         law = mf.Gaussian(np.zeros(self.dim), np.eye(self.dim))
         start = time.perf_counter()
         mf.context_error(model, law, [16, 64, 256, 1024], progress=False)
+        seconds = time.perf_counter() - start
         work = f"`context_error`, two pre-norm blocks, d = {self.dim}, N = 16 to 1024"
-        return Measurement(work, time.perf_counter() - start, note="by the clock, two cores")
+        return Measurement(work, seconds, note=f"by the clock, {os.cpu_count()} cores")
 
 
 def _block(dim: int, rng: np.random.Generator, heads: int = 2) -> list[mf.Layer]:
@@ -84,6 +87,7 @@ def _block(dim: int, rng: np.random.Generator, heads: int = 2) -> list[mf.Layer]
 def _time(
     name: str, model: mf.Layer, law: mf.Measure, sizes: Sequence[int], replicates: int
 ) -> Measurement:
+    """The CPU time of one sweep of `sampling_error`, in this process."""
     import_solver()
     run = partial(mf.sampling_error, model, law, sizes, replicates, workers=1, progress=False)
     sweep = f"N = {sizes[0]} to {sizes[-1]}, {replicates} replicates"

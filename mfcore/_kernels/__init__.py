@@ -11,3 +11,5 @@ KEYS = 1024
 TILE_ENTRIES = 2**16
 #: Scores no larger than this, in either direction, need no shift. Doing without saves a pass.
 MAX_UNSHIFTED = 200
+#: Adding this rounds a float to an integer, which can then be read from the low bits of the sum.
+ROUNDER = 1.5 * 2.0**52

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..validate import Array
-from . import KEYS
+from . import KEYS, ROUNDER
 
 #: Every call is padded to QUERIES by KEYS, so that one compilation serves all numbers of tokens.
 QUERIES = 4096
@@ -17,8 +17,6 @@ ROWS = 256
 
 #: Taylor's polynomial of this degree is within 1e-14 of exp(r), for |r| <= log(2) / 2.
 _DEGREE = 11
-# Adding this to a whole number puts it in the low bits of the sum.
-_TO_LOW_BITS = 1.5 * 2.0**52
 # The layout of a float64: 2**n has the exponent n + _BIAS, above _FRACTION_BITS zeros.
 _BIAS = 1023
 _FRACTION_BITS = 52
@@ -74,7 +72,7 @@ def _moderate_exp(x: jax.Array) -> jax.Array:
     polynomial = jnp.zeros_like(r)
     for order in range(_DEGREE, -1, -1):
         polynomial = polynomial * r + 1 / math.factorial(order)
-    exponent = jax.lax.bitcast_convert_type(n + (_TO_LOW_BITS + _BIAS), jnp.int64)
+    exponent = jax.lax.bitcast_convert_type(n + (ROUNDER + _BIAS), jnp.int64)
     power_of_two = jax.lax.bitcast_convert_type(exponent << _FRACTION_BITS, jnp.float64)
     return polynomial * power_of_two
 

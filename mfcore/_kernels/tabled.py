@@ -10,17 +10,15 @@ import numpy as np
 from numpy.lib.introspect import opt_func_info
 
 from ..validate import Array
-from . import MAX_UNSHIFTED, TILE_ENTRIES
+from . import MAX_UNSHIFTED, ROUNDER, TILE_ENTRIES
 
 #: Entries of the table for each unit of score.
 STEPS = 512
 #: The table starts at the edge of the float range, where it holds 0. It ends at MAX_UNSHIFTED.
 LOWEST = -708
-#: Larger scores than this cannot be rounded by `_ROUNDER`.
+#: Larger scores than this cannot be rounded by `ROUNDER`.
 MAX_SCORE = 1e12
 
-# Adding this rounds a float to an integer, which can then be read from the low bits of the sum.
-_ROUNDER = 1.5 * 2.0**52
 # With z = STEPS (1 + r), z^3 + _LINEAR z + _CONSTANT is _MULTIPLE times Taylor's cubic for exp(r),
 # tilted by _TILT so that its error, r^4 / 24, is spread evenly and so is eight times smaller.
 _TILT = 1 / (12 * (2 * STEPS) ** 2)
@@ -31,7 +29,7 @@ _MULTIPLE = 6 / (1 + _TILT) * STEPS**3
 
 @cache
 def pays() -> bool:
-    """False where NumPy has a vectorised exponential of its own, which needs AVX-512."""
+    """Whether this kernel saves time. With AVX-512, NumPy's own exponential is vectorised."""
     signatures = opt_func_info("^exp$", "float64").get("exp", {})
     instructions = signatures.get("dd", {}).get("current", "")
     return "AVX512" not in instructions and "X86_V4" not in instructions
@@ -45,15 +43,15 @@ def sums(queries: Array, keys: Array, values: Array, shifted: bool = True) -> tu
     rows = TILE_ENTRIES // len(keys)
     columns = np.ascontiguousarray(STEPS * keys.T)
     buffers = np.empty((3, min(rows, len(queries)), len(keys)))
-    rounded_shift = np.full((len(queries), 1), _ROUNDER)  # _ROUNDER + STEPS * shift
+    rounded_shift = np.full((len(queries), 1), ROUNDER)  # ROUNDER + STEPS * shift
     total = np.empty((len(queries), values.shape[1]))
-    unshifted_origin = _table_origin(np.array(_ROUNDER))
+    unshifted_origin = _table_origin(np.array(ROUNDER))
     for start in range(0, len(queries), rows):
         tile = slice(start, start + rows)
-        z, rounded, weights = buffers[:, : len(queries) - start]
+        z, rounded, weights = buffers[:, : len(queries) - start]  # the last tile may be short
         np.matmul(queries[tile], columns, out=z)  # z = STEPS * score
-        np.add(z, _ROUNDER, out=rounded)  # rounded = _ROUNDER + j
-        np.subtract(rounded, _ROUNDER + STEPS, out=weights)
+        np.add(z, ROUNDER, out=rounded)  # rounded = ROUNDER + j
+        np.subtract(rounded, ROUNDER + STEPS, out=weights)  # for now, j - STEPS
         z -= weights  # z = STEPS (1 + r)
         _cubic(z, out=weights)
 
@@ -66,7 +64,7 @@ def sums(queries: Array, keys: Array, values: Array, shifted: bool = True) -> tu
             index -= unshifted_origin
             weights *= _table().take(index, out=z, mode="wrap")  # none wraps; this is fastest
         np.matmul(weights, values, out=total[tile])
-    return (rounded_shift - _ROUNDER) / STEPS, total / _MULTIPLE
+    return (rounded_shift - ROUNDER) / STEPS, total / _MULTIPLE
 
 
 def _cubic(z: Array, out: Array) -> None:

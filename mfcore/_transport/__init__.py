@@ -3,7 +3,10 @@
 Throughout, n sources `x` with masses `a` are moved to m targets `y` with masses `b`. An edge
 (i, j) joins source i to target j, and a plan says how much flows along each edge. Potentials
 (u, v) are feasible if no edge has a negative reduced cost, cost[i, j] - u[i] - v[j]. Then
-a.u + b.v is a lower bound on the cost of every plan.
+a.u + b.v is a lower bound on the cost of every plan. To *price* the edges is to compute their
+reduced costs, and those that are negative show which edges the plan is missing.
+
+Read the modules in this order.
 
 =============  ================================================================================
 `certify`      An answer in two or more dimensions, with bounds that prove it

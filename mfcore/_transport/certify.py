@@ -18,6 +18,8 @@ from .line import monotone_plan
 
 #: The relative width to which the bracket is closed. It leaves room to round within 1e-9.
 GAP = Fraction(9, 10**10)
+#: Unmatched mass is solved for again while it could add more than this share to the cost.
+UNMATCHED_GAP = GAP / 10
 #: Each solve gains dozens of bits, of the few thousand that masses and costs can span.
 MAX_SOLVES = 2000
 #: How often magnifying the costs may fail to halve the error before we give up.
@@ -95,14 +97,16 @@ class _Plan:
 
 def _refine(ground: Ground, a: np.ndarray, b: np.ndarray) -> Bracket:
     """Solve, and solve again for what was lost, until the bracket has closed."""
-    highest_cost = Fraction(3 * ground.radius) ** ground.power
+    longest_edge = Fraction(3 * ground.radius)  # a diameter, with room to spare for rounding
+    highest_cost = longest_edge**ground.power
     rounding = Fraction(ground.rounding)
     # A square that underflows escapes the relative bound on rounding.
     underflow = a.sum() * ground.dim * Fraction(1, 2 ** (_UNDERFLOW_BITS * ground.power))
 
     plan = _Plan.empty()
-    base = Duals()  # the simplex sees costs reduced by these potentials,
-    cap = np.inf  # and cut off here
+    # The simplex sees the costs less the potentials `base`, and cut off at `cap`.
+    base = Duals()
+    cap = np.inf
     stalls = 0
     rounded_a, rounded_b, shift = _quantise(a, b)
     solution = columns.multiscale(ground, rounded_a, rounded_b, "value")
@@ -115,10 +119,10 @@ def _refine(ground: Ground, a: np.ndarray, b: np.ndarray) -> Bracket:
         lower = solution.duals.objective(a, b) - exact.dot(a, solution.excess) - underflow
         if upper - lower <= GAP * lower:
             return Bracket(lower, min(max(lower, value), upper), upper)
-        if upper <= underflow / GAP:
+        if upper <= underflow / GAP:  # the allowance for underflow alone keeps the bracket open
             break
 
-        if unmatched * highest_cost > GAP / 10 * value:
+        if unmatched * highest_cost > UNMATCHED_GAP * value:
             # Magnify the masses. Matching the rest changes no flow by more than `unmatched`,
             # so the bulk of the plan is held in place.
             plan = plan.less(2 * unmatched)

@@ -24,6 +24,8 @@ VALUE_GAP = 1e-10
 
 #: The simplex overlooks a reduced cost below this share of the largest cost, for each atom.
 _SIMPLEX_ROUNDING = 2.0**-48
+#: An edge is missing only if it fails by this many times as much as any that the simplex has seen.
+_CLEARLY_WORSE = 4
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Solution:
     edges: np.ndarray  #: every edge considered, sorted
     used: pot.Pair  #: sources and targets of the edges that carry mass
     flows: np.ndarray  #: the mass on each of those
-    correction: pot.Pair  #: what this solve added to the potentials
-    duals: Duals
+    correction: pot.Pair  #: the potentials (u, v) that this solve added to its `base`
+    duals: Duals  #: the base and the correction together
     excess: np.ndarray  #: (n,), such that (u - excess, v) is feasible
 
 
@@ -44,17 +46,20 @@ def multiscale(ground: Ground, a: np.ndarray, b: np.ndarray, goal: Goal) -> Solu
         every_edge = np.arange(ground.n * ground.m)
         return generate(ground, a, b, every_edge, None, goal, Duals(), np.inf)
 
-    x = seeds.coarsen(ground.x, a)
-    y = seeds.coarsen(ground.y, b)
-    coarse = multiscale(Ground(x.points, y.points, ground.power), x.masses, y.masses, "seed")
+    sources = seeds.coarsen(ground.x, a)
+    targets = seeds.coarsen(ground.y, b)
+    coarse_ground = Ground(sources.points, targets.points, ground.power)
+    coarse = multiscale(coarse_ground, sources.masses, targets.masses, "seed")
 
     # The potential of the merged sources implies one for the original targets.
-    coarse_u = coarse.correction[0] - coarse.excess
-    detail = min(x.gap, y.gap)
-    _, v = seeds.cheapest(Ground(ground.y, x.points, ground.power), coarse_u, 1, detail)
+    coarse_u, _ = coarse.correction
+    feasible_u = coarse_u - coarse.excess
+    detail = min(sources.gap, targets.gap)
+    to_merged_sources = Ground(ground.y, sources.points, ground.power)
+    _, v = seeds.cheapest(to_merged_sources, feasible_u, picks=1, detail=detail)
 
     likely, start = seeds.propose(ground, a, b, v, detail)
-    feasible = seeds.lift(a, b, x, y, coarse.used, coarse.flows)
+    feasible = seeds.lift(a, b, sources, targets, coarse.used, coarse.flows)
     return generate(ground, a, b, union(likely, feasible), start, goal, Duals(), np.inf)
 
 
@@ -80,10 +85,9 @@ def generate(
         used, flows, (u, v) = pot.simplex(a, b, i, j, costs, start)
         duals = base.plus(u, v)
 
-        # An edge is missing only if it fails by clearly more than those that the simplex has seen.
         reduced = costs - u[i] - v[j]
         overlooked = _SIMPLEX_ROUNDING * (ground.n + ground.m) * np.abs(costs).max()
-        noise = max(overlooked, -4 * reduced.min())
+        noise = max(overlooked, -_CLEARLY_WORSE * reduced.min())
         missing, excess = pricing.violations(ground, duals, noise)
 
         if goal == "seed":

@@ -17,6 +17,10 @@ _LEAST_SQUARE = 2.0**-900
 #: Up to this size, terms can be added in single precision without overflow.
 _MAX_SINGLE = 1e30
 
+#: Where `Ground._features` holds |x|^2 among the left features, and |y|^2 among the right ones.
+_X_SQUARE = -2
+_Y_SQUARE = -1
+
 
 class Screen(NamedTuple):
     """Matrices whose product is <= 0 on every edge that costs less than u[i] + v[j]."""
@@ -62,7 +66,10 @@ class Ground:
         return np.sqrt(squares) if self.power == 1 else squares
 
     def floors(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        """Those costs, lowered past any rounding: potentials feasible for these are feasible."""
+        """The costs of the edges (i, j), lowered by more than their rounding error.
+
+        Potentials that are feasible for these are therefore feasible for the true costs.
+        """
         return self.pairs(i, j) * (1 - 4 * self.rounding)
 
     @property
@@ -95,13 +102,13 @@ class Ground:
 
         Both |x - y|^2 - (u + v)^2 and |x - y|^2 - (u + v) are bilinear in features of (x, u) and
         (y, v). A margin covers the product's rounding. The first screen is in single precision,
-        which is faster; the second lets fewer innocent edges through.
+        which is faster; the second lets through fewer edges that do not fail.
         """
         u = u / self.radius**self.power
         v = v / self.radius**self.power
         left, right = self._features
-        x_squares = left[:, -2]
-        y_squares = right[-1]
+        x_squares = left[:, _X_SQUARE]
+        y_squares = right[_Y_SQUARE]
         if self.power == 1:
             # Of (u + v)^2, the cross term is one more feature, and the squares replace u and v.
             left = np.column_stack([u, left])
@@ -116,9 +123,11 @@ class Ground:
             precision = np.finfo(dtype)
             margin = 4 * (self.dim + 8) * float(precision.eps)
             underflow = float(precision.tiny) / margin
+            x_margins = margin * (x_squares + np.abs(u))
+            y_margins = margin * (y_squares + np.abs(v))
             screen = Screen(left.astype(dtype), right.astype(dtype))
-            screen.left[:, -2] = x_squares - u - margin * (x_squares + np.abs(u)) - underflow
-            screen.right[-1] = y_squares - v - margin * (y_squares + np.abs(v))
+            screen.left[:, _X_SQUARE] = x_squares - u - x_margins - underflow
+            screen.right[_Y_SQUARE] = y_squares - v - y_margins
             screens.append(screen)
         return screens
 

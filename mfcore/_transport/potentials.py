@@ -29,11 +29,13 @@ def solve(x: np.ndarray, y: np.ndarray) -> tuple[float, TestFunction]:
     # A power of two changes no digit, and keeps the squared distances in range.
     _, exponent = np.frexp(max(np.abs(x).max(), np.abs(y).max()))
     unit = 2.0 ** (int(exponent) - 1)
-    ground = Ground(y / unit, x / unit, power=1)  # y is the source: it is usually the larger
+    # The search is fastest with the larger cloud as the sources, and that is usually y.
+    targets = x / unit
+    ground = Ground(y / unit, targets, power=1)
     solution = columns.multiscale(ground, y_masses, x_masses, "seed")
     cost = solution.flows @ ground.pairs(*solution.used) / x_masses.sum()
-    _, potential = solution.correction
-    return float(unit * cost), _Cones(ground.y, potential, unit)
+    _, target_potential = solution.correction
+    return float(unit * cost), _Cones(targets, target_potential, unit)
 
 
 @dataclass(frozen=True)

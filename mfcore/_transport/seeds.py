@@ -22,6 +22,7 @@ KEPT = 4
 #: A square in single precision resolves lengths down to about the radius divided by this.
 SINGLE_RESOLUTION = 1000
 
+#: Steps of Sinkhorn's scaling, which improves the potentials before the edges are chosen.
 SINKHORN_STEPS = 30
 #: Sinkhorn's temperature is the median reduced cost divided by this.
 SINKHORN_SHARPNESS = 8
@@ -39,7 +40,7 @@ class Coarse(NamedTuple):
 
 
 def coarsen(points: np.ndarray, masses: np.ndarray) -> Coarse:
-    """Merge atoms MERGE at a time, and leave the result in random order."""
+    """Merge neighbouring atoms, MERGE at a time, and leave the result in random order."""
     if len(points) <= FEW:
         return Coarse(points, masses, np.arange(len(points)), np.inf)
     order = KDTree(points, leafsize=MERGE).indices  # neighbours end up next to each other
@@ -55,6 +56,7 @@ def coarsen(points: np.ndarray, masses: np.ndarray) -> Coarse:
     lower_quartile = gaps[len(gaps) // 4]
 
     shuffle = np.random.default_rng(0).permutation(len(starts))
+    # The argsort of a permutation is its inverse: it says where each item has gone.
     groups = np.argsort(order) // MERGE
     parents = np.argsort(shuffle)[groups]
     return Coarse(centres[shuffle], merged_masses[shuffle], parents, lower_quartile)

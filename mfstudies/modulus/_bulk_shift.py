@@ -33,7 +33,9 @@ FIRST_STEP = 0.25
 
 def products(model: mf.Transformer, scales: int) -> int:
     """The work of `search`, which tries two places."""
-    per_place = model.input_dim + 4 + DIRECTION_TURNS  # Jacobians, their directions, and turns
+    jacobians = model.input_dim  # two of them, at one measure and so half a pair for each axis
+    starts = 4  # the strongest direction of each Jacobian, with either sign
+    per_place = jacobians + starts + DIRECTION_TURNS
     return _work.products(model, atoms=2, pairs=2 * (per_place + scales))
 
 
@@ -42,7 +44,8 @@ def search(
 ) -> list[list[Pair]]:
     """For each scale, pairs of the class that lie its distance apart: one for each place tried."""
     origin = np.zeros(model.input_dim)
-    room = np.sqrt(beta * np.log(alpha)) - max(distances)  # the class holds point masses so far out
+    furthest = np.sqrt(beta * np.log(alpha))  # the class holds point masses out to this radius
+    room = furthest - max(distances)  # so a bulk within this one can still take its step
     if room > 0:
         bulks = [_Bulk(origin, mass=1.0), _Bulk(_steepest_place(model, room), mass=1.0)]
     else:

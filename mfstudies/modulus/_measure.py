@@ -102,7 +102,7 @@ def _checked_scales(ells: ArrayLike) -> Array:
 
 
 def _search(model: mf.Transformer, alpha: float, beta: float, ells: Array) -> list[Pair]:
-    """At each scale, the pair with the furthest outputs that either search finds."""
+    """At each scale, of the pairs that the two searches find, that whose outputs differ most."""
     products = _rare_key.products(model, len(ells)) + _bulk_shift.products(model, len(ells))
     _work.require_affordable(products)
     distances = [_rare_key.input_distance(beta, ell) for ell in ells]

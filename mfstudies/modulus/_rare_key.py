@@ -50,7 +50,7 @@ def input_distance(beta: float, ell: float) -> float:
 
 def search(model: mf.Transformer, beta: float, ells: Array) -> list[Pair]:
     """Choose the directions at the smallest scale, and then the query's distance at each scale."""
-    smallest = _Scale(model, beta, ells.max())
+    smallest = _Scale(model, beta, ells.max())  # the largest ell has the smallest distance
     start = min(_starts(model), key=smallest.cost_of_joined)
     best = nelder_mead(smallest.cost_of_joined, start, FIRST_STEP, TURNS)
     query, key = np.split(best, 2)
@@ -85,7 +85,10 @@ class _Scale:
         self.mp = precise.arithmetic(self.digits)
 
     def pair(self, query: Array, key: Array) -> Pair:
-        """Query and key each have half of the mass that the class allows at their distance."""
+        """At a distance r, query and key each have the mass exp(-r**2 / beta) / 2.
+
+        Together they are then in the class for every alpha. The key is at r**2 = beta * ell.
+        """
         key_distance = self.mp.sqrt(self.beta * self.ell)
         query_point = key_distance * query
         key_point = key_distance * (key / np.linalg.norm(key))

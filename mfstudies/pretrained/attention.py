@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from .floats import Floats, check_memory
 
-# Terms below e^-60 cannot change a float32 sum, and subnormal ones are slow.
+# A weight below e^-60 of the largest cannot change a float32 sum. We raise it to that, because
+# arithmetic on subnormal numbers is slow.
 _LOWEST_SCORE = -60.0
-# Scores within this of zero differ by less than that, and float32 holds their exponentials.
+# Scores within this of zero need neither that floor, since they differ by less than 60, nor a
+# shift, since float32 holds their exponentials.
 _TAME_SCORE = 30.0
 # Values within this factor of 1 can be multiplied by those exponentials in float32.
 _TAME_VALUE = 1e8
@@ -46,7 +48,10 @@ def is_tame(scores: Floats) -> bool:
 
 
 def soft_weights(scores: Floats, largest: float = 1.0) -> Floats:
-    """Turn scores, in place, into softmax weights up to a factor, for values up to ``largest``."""
+    """Turn scores, in place, into weights that are proportional to their softmax in each row.
+
+    ``largest`` is the size of the largest value that the weights will multiply.
+    """
     if 1 / _TAME_VALUE < largest < _TAME_VALUE and is_tame(scores):
         return np.exp(scores, out=scores)
     scores -= scores.max(axis=-1, keepdims=True)

@@ -58,6 +58,7 @@ class Checkpoint:
 
     def tensor(self, name: str, *shape: int | None) -> Floats:
         """One tensor as float32, checked against ``shape``, in which None matches any size."""
+        # The first BERT checkpoints call a norm's gain and bias gamma and beta.
         old_name = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
         stored = self._stored.get(self._prefix + name) or self._stored.get(self._prefix + old_name)
         if stored is None:

@@ -138,7 +138,7 @@ def _project(
 ) -> tuple[list[Floats], Floats]:
     """The queries, keys and values of ``states`` (passages, length, d), and the block's output.
 
-    The output is left unfilled unless it is asked for.
+    Without ``with_output`` the output is an array of no passages, and its work is saved.
     """
     heads = block.heads
     passages, length, dim = states.shape
@@ -146,7 +146,7 @@ def _project(
     queries = np.empty(shape, states.dtype)
     keys = np.empty(shape, states.dtype)
     values = np.empty(shape, states.dtype)
-    output = np.empty_like(states)
+    output = np.empty_like(states if with_output else states[:0])
     to_output_lengths = length_keeping_map(heads.W).mT
 
     batch_size = max(1, _BATCH_TOKENS // length)

@@ -7,10 +7,7 @@ from mfcore import validate
 
 Floats = NDArray[np.floating]
 
-# What `validate.fits` allows for each entry that it is told of.
-_BYTES_PER_ENTRY = 32
-
 
 def check_memory(what: str, size: float) -> None:
     """Refuse to allocate ``size`` bytes if they, and one copy, cannot fit in memory."""
-    validate.fits(what, 2 * size // _BYTES_PER_ENTRY)
+    validate.fits(what, 2 * size // validate.BYTES_A_NUMBER)

@@ -74,7 +74,8 @@ def _listing(name: str, commit: str, root: Path) -> set[str]:
     try:
         return {file.path for file in client.get_cached_repo_tree(name, revision=commit)}
     except errors.CachedRepoTreeNotFoundError as error:
-        # A missing file of settings gives no error, but other tokens. So we must know of them all.
+        # Without one of its files of settings, a tokenizer loads but may give other ids. Only the
+        # list can tell a file that is missing from one that the model never had.
         raise DownloadError(
             f"{name} is in the local cache without the list of its files, so some may be missing, "
             "and the hub did not supply the list. Load it once while online. If you know the "

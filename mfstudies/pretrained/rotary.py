@@ -59,7 +59,11 @@ def read_frequencies(config: Json, width: int) -> Floats:
 
 
 def _llama3_factors(plain: Floats, config: Json, given: Json) -> Floats:
-    """Pairs that turn often within the original context keep their speed, and slow ones slow."""
+    """The factor on each frequency, (r / 2,), by which Llama 3 stretches its context.
+
+    It is 1 for a pair that turns many times within the original context, and 1 / "factor" for one
+    that turns few times. Between those it is linear in the number of turns.
+    """
     settings = config | given
     longest = size(config, "max_position_embeddings", DEFAULT_POSITIONS)
     # For this one setting, the top of config.json overrules the rotary settings.

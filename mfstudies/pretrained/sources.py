@@ -67,7 +67,11 @@ def load_each(
     optional: Sequence[str],
     skip: Callable[[str], object],
 ) -> Iterator[Encoder | Decoder]:
-    """Each model at its pin. If an ``optional`` one cannot be downloaded, ``skip`` is told why."""
+    """Load each model, at the commit that ``pins`` gives it if there is one.
+
+    If an ``optional`` model cannot be downloaded, ``skip`` is called with the reason. A chapter
+    passes ``book.skip``, which ends its run. If ``skip`` returns, the error is raised after all.
+    """
     for name in names:
         try:
             yield load(pinned(name, pins))

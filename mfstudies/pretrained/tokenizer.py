@@ -29,7 +29,8 @@ class Tokenizer:
 
         ids = vocabulary(description)
         model = description["model"]
-        # A Unigram model gives its unknown token by id, and the others give it by name.
+        # A Unigram model gives its unknown token by id, and the others give it by name. One that
+        # works on bytes has none, and then this is None, which equals no id.
         self._unknown = model.get("unk_id", ids.get(model.get("unk_token")))
         padding = {ids[token] for token in _PADDING_TOKENS if token in ids}
         self._padding = sorted(padding - set(self.markers))

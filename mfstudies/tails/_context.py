@@ -30,7 +30,8 @@ INNER_SHARE = 0.01
 #: The first guess at the size of the output takes a sample of this size as its context.
 PILOT_TOKENS = 256
 
-#: A better grid may move an image by this share of the tolerance.
+#: An image's *allowance* is how far a better grid may move it: this share of the tolerance, times
+#: the larger of the two lengths above.
 ALLOWED_SHARE = 1 / 12
 
 #: The move understates the error, by half or so at a kink. We report this many times the allowance.
@@ -48,6 +49,8 @@ LARGEST_SHARE = 0.8
 #: The allowance for an image that must stay exactly 0.
 NO_MOVE = 1e-250
 
+#: A point costs so many times more if the map attends to a grid or a sample.
+COST_WITHOUT_CLOSED_FORM = 4
 
 #: What the result says if the caller chose the context.
 GIVEN_NOTE = (
@@ -81,6 +84,11 @@ class Request:
     def has_closed_form(self) -> bool:
         return self.context is None and has_closed_form(self.model, self.law)
 
+    @property
+    def cost_of_map(self) -> int:
+        """The work of mapping one point, where a map in closed form counts as 1."""
+        return 1 if self.has_closed_form else COST_WITHOUT_CLOSED_FORM
+
 
 def find_map(request: Request, reach: float, rng: np.random.Generator) -> FoundMap:
     """The map, good out to the length `reach` along the rays."""
@@ -95,7 +103,8 @@ def find_map(request: Request, reach: float, rng: np.random.Generator) -> FoundM
 def _probe_fans(request: Request, reach: float, rng: np.random.Generator) -> list[Fan]:
     steps = PROBE_STEPS_ON_THE_LINE if request.law.dim == 1 else PROBE_STEPS_IN_SPACE
     inner_mass = INNER_SHARE * (1 - request.levels.max())
-    lengths = np.linspace(request.parts[0].reach(1 - inner_mass), reach, steps)
+    first_length = request.parts[0].reach(1 - inner_mass)
+    lengths = np.linspace(first_length, reach, steps)
     return [_rays.spread(part, PROBE_RAYS, lengths, rng) for part in request.parts]
 
 

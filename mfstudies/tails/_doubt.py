@@ -40,6 +40,11 @@ class Doubt:
         )
 
 
+def as_percent(doubt: float) -> str:
+    """A share as a percentage with two decimals, rounded up so that it is still a bound."""
+    return f"{np.ceil(1e4 * doubt) / 100:.2f}%"
+
+
 def radii_with_doubt(
     profiles: Sequence[Profile], levels: Array, neglected: float
 ) -> tuple[Array, Doubt]:
@@ -51,6 +56,7 @@ def radii_with_doubt(
     units = np.where(radii > 0, radii, UNIT_OF_ZERO * largest_norm)
 
     def change(profiles: Sequence[Profile], levels: Array, standard_errors: float = 0) -> Array:
+        """The share by which each radius differs, when it is found with these arguments."""
         return abs(_rays.radii(profiles, levels, standard_errors, HALVINGS) - radii) / units
 
     # Leave out the odd points, and then the even ones. Either alone can miss a kink that lies

@@ -8,7 +8,8 @@ from mfcore.reference.survey import lengths
 from mfcore.validate import Array
 
 from ._context import Request, find_map
-from ._refinement import COST_WITHOUT_CLOSED_FORM, NEGLECTED_SHARE, Radii
+from ._doubt import as_percent
+from ._refinement import NEGLECTED_SHARE, Radii
 
 #: The draws come in batches of this size, until every radius has settled.
 BATCH = 2**12
@@ -22,8 +23,7 @@ FEWEST_BEYOND = 10
 
 def most_draws(request: Request) -> int:
     """The most draws that this model may cost."""
-    cost = 1 if request.has_closed_form else COST_WITHOUT_CLOSED_FORM
-    return max(BATCH, affordable(MAX_DRAWS // cost, request.model))
+    return max(BATCH, affordable(MAX_DRAWS // request.cost_of_map, request.model))
 
 
 def within_reach(request: Request) -> np.ndarray:
@@ -36,22 +36,22 @@ def radii_of_draws(request: Request, rng: np.random.Generator) -> Radii:
     """The radii of the levels that draws settle to within the tolerance. The others are NaN."""
     levels = request.levels
     reach = request.parts[0].reach(NEGLECTED_SHARE * levels.min())
-    exact = find_map(request, reach, rng)
+    found = find_map(request, reach, rng)
     input_norms = np.zeros(0)
     output_norms = np.zeros(0)
     while True:
         for _ in range(max(1, len(input_norms) // BATCH)):  # double the draws
             tokens = request.law.sample(BATCH, rng).points
             input_norms = np.concatenate([input_norms, lengths(tokens)])
-            output_norms = np.concatenate([output_norms, lengths(exact.map(tokens))])
+            output_norms = np.concatenate([output_norms, lengths(found.map(tokens))])
         inputs, input_doubts = _quantiles(input_norms, levels)
         outputs, output_doubts = _quantiles(output_norms, levels)
-        doubts = exact.doubt + np.maximum(input_doubts, output_doubts)
+        doubts = found.doubt + np.maximum(input_doubts, output_doubts)
         settled = doubts <= request.tolerance
         if settled.all() or 2 * len(input_norms) > most_draws(request):
             break
-    percent = np.ceil(1e4 * doubts[settled].max(initial=0)) / 100
-    note = f"{exact.note}.\nOn {len(input_norms):,} draws, a radius is in doubt by {percent:.2f}%"
+    doubt = as_percent(doubts[settled].max(initial=0))
+    note = f"{found.note}.\nOn {len(input_norms):,} draws, a radius is in doubt by {doubt}"
     return Radii(np.where(settled, inputs, np.nan), np.where(settled, outputs, np.nan), note)
 
 
@@ -60,6 +60,7 @@ def _quantiles(norms: Array, levels: Array) -> tuple[Array, Array]:
 
     The number of draws beyond a true radius is binomial, whatever the law.
     """
+    # Entry k is the k-th largest norm. The two ends serve an interval that runs off the sample.
     descending = np.concatenate([[np.inf], np.sort(norms)[::-1], [0.0]])
     fewest, most = stats.binom.interval(0.95, len(norms), levels)
     radii = descending[(levels * len(norms)).astype(int) + 1]

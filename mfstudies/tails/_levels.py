@@ -19,24 +19,27 @@ def radii_that_can_be_found(request: Request, rng: np.random.Generator) -> Radii
 
 
 def _larger_levels(request: Request, rng: np.random.Generator) -> Radii:
+    """Try draws on the levels that they reach, and then rays on those left that need only few."""
     levels = request.levels
     inputs = np.full(len(levels), np.nan)
     outputs = np.full(len(levels), np.nan)
-    notes = []
-
-    def keep(chosen: np.ndarray, found: Radii) -> None:
-        inputs[chosen] = found.inputs
-        outputs[chosen] = found.outputs
-        if np.isfinite(found.outputs).any():
-            notes.extend(found.note.split(".\n"))
+    sentences = []
 
     by_draws = within_reach(request)
     if by_draws.any():
-        keep(by_draws, radii_of_draws(replace(request, levels=levels[by_draws]), rng))
+        found = radii_of_draws(replace(request, levels=levels[by_draws]), rng)
+        inputs[by_draws] = found.inputs
+        outputs[by_draws] = found.outputs
+        if np.isfinite(found.outputs).any():
+            sentences += found.note.split(".\n")
+
     by_rays = np.isnan(outputs) & [has_rays_to_spare(request, level) for level in levels]
     if by_rays.any():
         with suppress(TooFewRays):
-            keep(by_rays, radii_of_law(replace(request, levels=levels[by_rays]), rng))
+            found = radii_of_law(replace(request, levels=levels[by_rays]), rng)
+            inputs[by_rays] = found.inputs
+            outputs[by_rays] = found.outputs
+            sentences += found.note.split(".\n")
 
     missing = np.isnan(outputs)
     if missing.any():
@@ -47,5 +50,6 @@ def _larger_levels(request: Request, rng: np.random.Generator) -> Radii:
         )
         if missing.all():
             raise ValueError(f"{reason}. Use larger levels or a larger tolerance")
-        notes.append(reason)
-    return Radii(inputs, outputs, ".\n".join(dict.fromkeys(notes)))
+        sentences.append(reason)
+    distinct = dict.fromkeys(sentences)  # the draws and the rays may describe the map alike
+    return Radii(inputs, outputs, ".\n".join(distinct))

@@ -65,7 +65,7 @@ def output_tail(
         The envelope's, as in `guarantees`. By default ``beta = subgaussian_beta(law, alpha)``.
     grid : (radius, spacing), optional
         On the line, the first grid of nodes to try as the context, as two lengths. Like any
-        other, it is widened and refined until it passes its tests.
+        other, it is widened and refined until it passes its tests. A point cloud needs none.
     context : Empirical, optional
         A cloud for attention to read in place of `law`, such as ``law.discretize(...)``. The radii
         are then those of ``model(context, x)`` for x from `law`, which is another question.
@@ -96,7 +96,7 @@ def output_tail(
         guarantee = mf.guarantees(stack, *class_of(law, alpha, beta), delta)
         found = _radii_of_cloud(stack, law, masses, context)
     else:
-        parts = parts_of(law)
+        parts = parts_of(law)  # first, since it has the best advice for a law that is not known
         guarantee = mf.guarantees(stack, *class_of(law, alpha, beta), delta)
         first_grid = FIRST_GRID if grid is None else _in_deviations(grid, law, parts)
         request = Request(stack, law, parts, masses, tolerance, first_grid, context)

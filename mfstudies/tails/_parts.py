@@ -19,7 +19,7 @@ LONGEST = 1e3
 #: The number of angles with which `rays_needed` integrates over directions.
 ANGLES = 2048
 
-#: `rays_needed` asks for about this many rays that matter.
+#: `rays_needed` asks for enough rays that about this many carry the half-space's mass.
 HITS = 8
 
 
@@ -54,6 +54,7 @@ class Part:
         edge = least(lambda t: on_each_ray(t) @ shares <= mass, np.array([LONGEST]))
         found = on_each_ray((1 - slack) * edge)
         relative = found / (found @ shares)
+        # If one ray in k carried all of that mass, equally, then this mean square would be k.
         rays_per_hit = relative**2 @ shares
         return float(HITS * rays_per_hit)
 

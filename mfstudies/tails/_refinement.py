@@ -8,7 +8,7 @@ from mfcore.validate import Array
 
 from . import _rays
 from ._context import Request, find_map
-from ._doubt import Doubt, radii_with_doubt
+from ._doubt import Doubt, as_percent, radii_with_doubt
 from ._parts import Part
 
 #: The first try has so many rays in space, and so many steps along each ray.
@@ -24,9 +24,6 @@ LEAST_NEGLECTED_SHARE = 1e-10
 
 #: The most points on all the rays together, for a map in closed form and a few levels.
 MAX_POINTS = 2**19
-
-#: A point costs so many times more if the map attends to a grid or a sample.
-COST_WITHOUT_CLOSED_FORM = 4
 
 #: Finding so many radii costs as much as a map in closed form.
 LEVELS_PER_COST = 16
@@ -51,6 +48,10 @@ class _Resolution:
     steps: int  #: along each ray
     neglected_share: float = NEGLECTED_SHARE
 
+    @property
+    def points(self) -> int:
+        return self.rays * self.steps
+
 
 def radii_of_law(request: Request, rng: np.random.Generator) -> Radii:
     """The radii to within the tolerance, or an error that says why they cannot be found."""
@@ -59,33 +60,35 @@ def radii_of_law(request: Request, rng: np.random.Generator) -> Radii:
     tolerance = request.tolerance
     most_points = _most_points(request)
     resolution = _first_resolution(parts[0], levels, tolerance)
-    if resolution.rays * resolution.steps > most_points:
+    if resolution.points > most_points:
         raise TooFewRays
 
-    least_mass = min(levels.min(), 1 - levels.max())
+    least_mass = min(levels.min(), 1 - levels.max())  # on either side of any radius
     tested_reach = 0.0
     while True:
         neglected = resolution.neglected_share * least_mass
-        reach = parts[0].reach(neglected)
+        reach = parts[0].reach(neglected)  # every part has the same reach
         if reach > tested_reach:
-            exact = find_map(request, reach, rng)
+            found = find_map(request, reach, rng)
             tested_reach = reach
 
         # One more point at each end lets the test of the steps see a kink there too.
         lengths = reach * np.arange(-1, resolution.steps + 2) / resolution.steps
         fans = [_rays.spread(part, resolution.rays, lengths, rng) for part in parts]
-        inputs, input_doubt = radii_with_doubt(_rays.follow(np.asarray, fans), levels, neglected)
-        outputs, output_doubt = radii_with_doubt(_rays.follow(exact.map, fans), levels, neglected)
+        of_law = _rays.follow(lambda tokens: tokens, fans)
+        of_image = _rays.follow(found.map, fans)
+        inputs, input_doubt = radii_with_doubt(of_law, levels, neglected)
+        outputs, output_doubt = radii_with_doubt(of_image, levels, neglected)
         doubt = input_doubt.or_worse(output_doubt)
 
-        total = exact.doubt + doubt.total
-        percent = np.ceil(1e4 * total) / 100  # rounded up, so that it is still a bound
-        summary = f"{resolution.rays * len(parts):,} rays, a radius is in doubt by {percent:.2f}%"
+        total = found.doubt + doubt.total
+        all_rays = resolution.rays * len(parts)
+        summary = f"{all_rays:,} rays, a radius is in doubt by {as_percent(total)}"
         if total <= tolerance:
-            return Radii(inputs, outputs, f"{exact.note}.\nOn {summary}")
+            return Radii(inputs, outputs, f"{found.note}.\nOn {summary}")
         rays_before = resolution.rays
         resolution, advice = _improved(resolution, doubt)
-        too_many_points = resolution.rays * resolution.steps > most_points
+        too_many_points = resolution.points > most_points
         if too_many_points and rays_before > FIRST_RAYS:
             raise TooFewRays  # fewer rays, for a larger level, leave room for more steps too
         if too_many_points or resolution.neglected_share < LEAST_NEGLECTED_SHARE:
@@ -95,13 +98,12 @@ def radii_of_law(request: Request, rng: np.random.Generator) -> Radii:
 def has_rays_to_spare(request: Request, level: float) -> bool:
     """Whether the first try for this level leaves room to double the rays twice."""
     first = _first_resolution(request.parts[0], np.array([level]), request.tolerance)
-    return 4 * first.rays * first.steps <= _most_points(request)
+    return 4 * first.points <= _most_points(request)
 
 
 def _most_points(request: Request) -> int:
     """The most points on the rays of one part."""
-    cost_of_map = 1 if request.has_closed_form else COST_WITHOUT_CLOSED_FORM
-    cost = max(cost_of_map, len(request.levels) / LEVELS_PER_COST)
+    cost = max(request.cost_of_map, len(request.levels) / LEVELS_PER_COST)
     return int(MAX_POINTS / cost / len(request.parts))
 
 
