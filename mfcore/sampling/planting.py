@@ -112,7 +112,7 @@ class Lookout:
         Raises RuntimeError if rare points matter and cannot be planted.
         """
         replicates = len(plain)
-        usual = float(np.median(plain))
+        usual = _usual_error(plain)
         share = MATTERS * max(1, np.sqrt(ENOUGH_REPLICATES / replicates))
         sources = self._sources(n, draws, replicates, usual)
         if sum(source.added_error for source in sources) <= share * usual:
@@ -147,6 +147,17 @@ class Lookout:
             raise _too_rare(source, n, replicates, usual, cause)
         taken = stock.take(replicates, self.rng)
         return [(point, source.count * mean_excess) for point, mean_excess in taken]
+
+
+def _usual_error(plain: Array) -> float:
+    """The size of the error in replicates that hold no rare point. As a rule, their median.
+
+    If the output has atoms, most replicates may have no error at all while the others have a large
+    one. Their median is then round-off, beside which every rare point would seem to matter.
+    """
+    outliers = max(1, len(plain) // 8)
+    trimmed_mean = np.sort(plain)[:-outliers].mean()
+    return float(max(np.median(plain), trimmed_mean / 2))
 
 
 def _increase_by_draw(outputs: FarOutputs, count: int, draws: Array) -> Array:

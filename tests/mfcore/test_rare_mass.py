@@ -9,6 +9,7 @@ import pytest
 from scipy import special, stats
 
 import mfcore as mf
+from mfcore.sampling.planting import _usual_error
 
 TOO_RARE = "decided by mass that is too rare"
 
@@ -238,3 +239,9 @@ def test_many_small_clouds_are_pushed_as_one_would_be(rng):
     weights = rng.dirichlet(np.ones(5))
     expected = [model.push(mf.Empirical(x, weights)).points for x in clouds]
     assert model._push_each(clouds, weights) == pytest.approx(np.array(expected))
+
+
+def test_the_usual_error_is_neither_round_off_nor_decided_by_an_outlier():
+    mostly_exact = np.array([1e-15] * 10 + [0.1] * 6)  # as when the output has atoms
+    assert 0.01 < _usual_error(mostly_exact) < 0.1
+    assert _usual_error(np.array([0.1] * 15 + [1e9])) == 0.1
