@@ -39,6 +39,10 @@ def _eigen_axes(cov: Array) -> tuple[Array, Array]:
     # A variance within the round-off of the entries that it comes from is zero.
     entries = np.einsum("ji,jk,ki->i", abs(axes), abs(cov), abs(axes))
     is_real = variances > ROUND_OFF * len(cov) * entries
+    # The solver's round-off also leaks into a coordinate with no variance, which must not vary.
+    is_constant = cov.diagonal() == 0
+    is_real &= np.linalg.norm(axes[is_constant], axis=0) < 0.5  # such an axis is only that leak
+    axes[np.ix_(is_constant, is_real)] = 0
     return np.sqrt(np.where(is_real, variances, 0)), axes
 
 
