@@ -21,14 +21,22 @@ DIRECTIONS = 16
 
 #: `sample` is called often enough to give about `TOKENS` tokens, within these limits.
 TOKENS = 2**18
-FEWEST_CALLS = 64
+FEWEST_CALLS = 128
 MOST_CALLS = 512
 
-#: A gap counts beyond so many standard errors. An honest `sample` exceeds it once in a million.
+#: A gap counts beyond so many standard errors. It is large, since there are many gaps.
 STANDARD_ERRORS = 6
 
-#: A kind of call that should have turned up this often may still be absent by chance.
-ABSENT_CALLS = 4
+#: A kind of call that should have turned up this often may still be absent by chance, about once in
+#: 3,000 tests. The spread of the other calls does not show that, so it is allowed for separately.
+ABSENT_CALLS = 8
+
+#: A threshold lies this many units to one side of a quantile, which may be an atom of the law.
+NUDGE = 1e-4
+
+#: The unit of a constant coordinate, as a share of its value or of the other coordinates' units.
+#: With `NUDGE`, that forgives the round-off of single precision.
+CONSTANT_UNIT = 0.01
 
 
 def require_sampler(
@@ -55,8 +63,10 @@ def _require_marginal(sample: Sampler, law: Measure, n: int, rng: np.random.Gene
 
     found = observed.mean(axis=0)
     variance = observed.var(axis=0, ddof=1) / calls + expected * (1 - expected) / LAW_DRAWS
-    evenly_spread = 1 / (2 * n)  # n fixed quantiles are this far from the law, and are welcome
-    allowed = STANDARD_ERRORS * np.sqrt(variance) + evenly_spread + ABSENT_CALLS / calls
+    allowed = STANDARD_ERRORS * np.sqrt(variance) + ABSENT_CALLS / calls
+    is_fixed = (observed == observed[0]).all()
+    if is_fixed:
+        allowed += 1 / (2 * n)  # n evenly spread quantiles are this far off, and are welcome
     surplus = abs(found - expected) - allowed
     if surplus.max() > 0:
         worst = np.unravel_index(surplus.argmax(), surplus.shape)
@@ -71,15 +81,13 @@ class _Views:
 
     def __init__(self, from_law: Array, rng: np.random.Generator) -> None:
         dim = from_law.shape[1]
-        self.centre = from_law.mean(axis=0)
-        spreads = abs(from_law - self.centre).mean(axis=0)
-        round_off = 1e-6 * abs(self.centre) + np.finfo(float).tiny ** 0.5
-        self.units = np.where(np.ptp(from_law, axis=0) > 0, spreads, round_off)
+        self.centre = np.median(from_law, axis=0)
+        self.units = _units(from_law, self.centre)
         coordinates = np.eye(dim)[:, rng.permutation(dim)[:DIRECTIONS]]
         self.directions = np.hstack([coordinates, rng.standard_normal((dim, DIRECTIONS))])
         quantiles = np.quantile(self._values(from_law), LEVELS, axis=0)
-        # A quantile may be an atom of the law, so look just below it and just above it.
-        self.thresholds = np.vstack([quantiles - 1e-4, quantiles + 1e-4])
+        nudges = NUDGE * np.maximum(abs(quantiles), 1)
+        self.thresholds = np.vstack([quantiles - nudges, quantiles + nudges])
 
     def shares_below(self, tokens: Array) -> Array:
         """The share of `tokens` below each threshold, shape (thresholds, views)."""
@@ -88,3 +96,14 @@ class _Views:
     def _values(self, tokens: Array) -> Array:
         standardised = (tokens - self.centre) / self.units
         return np.column_stack([standardised @ self.directions, lengths(standardised)])
+
+
+def _units(from_law: Array, centre: Array) -> Array:
+    """A positive unit for each coordinate. They are medians, so that no outlier blurs the rest."""
+    spreads = np.zeros(len(centre))
+    for i, distances in enumerate(abs(from_law - centre).T):
+        if distances.any():
+            spreads[i] = np.median(distances[distances > 0])
+    sizes = np.maximum(abs(centre), spreads.max())
+    if_constant = CONSTANT_UNIT * np.where(sizes > 0, sizes, 1)
+    return np.where(spreads > 0, spreads, if_constant)

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 import mfcore as mf
 from mfcore._transport import potentials
 from mfcore.reference import exact_output, grids
+from mfcore.sampling.marginal import require_sampler
 
 
 def standard(d):
@@ -233,6 +234,29 @@ def test_dependent_tokens_take_one_call():
 def test_tokens_from_another_law_are_refused(law, sample):
     with pytest.raises(ValueError, match="does not draw from law"):
         measure(attention(law.dim, 0.5), law, [64], sample=sample)
+
+
+@pytest.mark.parametrize(
+    ("law", "n"),
+    [(standard(1), 1), (mf.GaussianMixture([0.999, 0.001], [0, 1e9], [1, 1]), 64)],
+    ids=["one token", "an outlier"],
+)
+def test_nothing_hides_a_shift_of_the_tokens(rng, law, n):
+    with pytest.raises(ValueError, match="does not draw from law"):
+        require_sampler(lambda n, rng: law.sample(n, rng).points + 1, law, [n], rng)
+
+
+@pytest.mark.parametrize("unit", [1, 1e6])
+@pytest.mark.parametrize("constant", [0, 0.1])
+def test_a_coordinate_without_variance_is_constant_up_to_round_off(rng, constant, unit):
+    factor = np.random.default_rng(1).normal(size=(5, 5)) * np.c_[[1, unit, 0, 1, 1]]
+    law = mf.Gaussian([0, 0, constant, 0, 0], factor @ factor.T)
+    assert (law.sample(8, rng).points[:, 2] == constant).all()
+
+    def in_single_precision(n, rng):
+        return (law.mean + 1e-12 + rng.normal(size=(n, 5)) @ factor.T).astype(np.float32)
+
+    require_sampler(in_single_precision, law, [16], rng)
 
 
 @pytest.mark.parametrize(
