@@ -56,7 +56,7 @@ def corners(
     steepest = steepness.max()
     found = []
     if steepest > STEEP * usual:
-        lowest = STEEP * usual or steepest / STEEP
+        lowest = STEEP * usual if usual > 0 else steepest / STEEP
         for level in np.geomspace(lowest, steepest, CLIMBS, endpoint=False):
             nearest = np.where(steepness > level, distances, np.inf).argmin()
             found.append(_climb(effect, level, z[nearest], rng))

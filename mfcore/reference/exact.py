@@ -126,5 +126,5 @@ def _tested(
         sample.report,
         sample.error,
         keys=sample.keys,
-        rougher_maps=sample.quarter_maps,
+        rougher_maps=sample.rougher_maps,
     )

@@ -32,6 +32,9 @@ SURVEY_SIZE = 2048
 #: The weight with which a node or a random point is planted, to see how it pulls the outputs.
 SMALL_WEIGHT = 1e-3
 
+#: Scouts are tried out to the first of these distances, in deviations, at which no layer overflows.
+SCOUT_REACHES = (np.inf, 100, 20)
+
 #: Where no grid will do, a cloud always does, though it answers another question.
 USE_A_CLOUD = "pass law.sample(10_000, rng) as the law, for the answer on that cloud"
 
@@ -153,6 +156,7 @@ class _Trial:
         self._outputs: dict[Step, Array] = {}
 
     def run(self) -> Passed:
+        """Step to better grids until one passes. Every obstacle on the way is a ValueError."""
         step = Step()
         try:
             for _ in range(MAX_STEPS):
@@ -206,12 +210,12 @@ class _Trial:
             cloud = grids.with_scouts(self.search.law, radius, spacing, (nearest, farthest))
             return self._move(step, self._outputs_with(cloud))
 
-        for farthest in (np.inf, 100):
+        for farthest in SCOUT_REACHES[:-1]:
             try:
                 return move(farthest)
             except ValueError:  # a reader's layer may overflow so far out
                 continue
-        return move(20)
+        return move(SCOUT_REACHES[-1])
 
     def _move_by_gaps(self, step: Step, finer: list[Step]) -> float:
         """How far the outputs are moved by features of the model or the law between the nodes."""

@@ -31,7 +31,8 @@ class Reference:
     output: Measure | None = None  #: the image itself, where it has a closed form
     pool: Array | None = None  #: draws from the image that were made in advance
     keys: int = 0  #: the size of the grid or the sample that a tested map attends to
-    rougher_maps: tuple[Map, ...] = ()  #: where it attends to a sample, the maps of its quarters
+    #: Where it attends to a sample: the maps of its quarters, and last of one with rare keys added.
+    rougher_maps: tuple[Map, ...] = ()
 
     @classmethod
     def of(cls, measure: Measure) -> "Reference":

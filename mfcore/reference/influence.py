@@ -9,7 +9,7 @@ from ..layers import Layer
 from ..measures import Measure
 from ..validate import Array
 from .effort import affordable
-from .rare import SURVEY, Population
+from .rare import SURVEY, Effect, Population
 from .survey import lengths
 
 #: The usual tokens are this many, or for a large model as few as `FEWEST_USUAL`.
@@ -47,7 +47,7 @@ class Influence:
         The first is the cost of carrying its own output back to the others. The second is the
         mean distance by which it moves the others.
         """
-        weight = min(1 / n, 1 / 2)
+        weight = min(1 / n, 1 / 2)  # even at n = 1, the usual tokens must keep some weight
 
         def in_one_block(block: Array) -> Array:
             own, moves = self._plant(block, weight)
@@ -70,6 +70,18 @@ class Influence:
         """
         own, others = self.effects(tokens, n)
         return own + (np.hypot(usual_error, others) - usual_error)
+
+    def context_increase(self, tokens: Array, n: int, usual_error: float) -> Array:
+        """The same for the error of a query, to which only the move of the others adds."""
+        _, others = self.effects(tokens, n)
+        return np.hypot(usual_error, others) - usual_error
+
+    def added_by_rare(
+        self, increase: Effect, n: int, replicates: int, rng: np.random.Generator
+    ) -> float:
+        """Roughly what tokens too rare for so many replicates add to the mean error on `n`."""
+        rare = self.population(n, rng).rare(increase, n * replicates)
+        return n * rare.mean_excess
 
     def pulls(self, tokens: Array, weight: float) -> Array:
         """How each of `tokens` moves each usual output, for each unit of its small `weight`.

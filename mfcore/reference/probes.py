@@ -10,13 +10,16 @@ from ..measures import Empirical
 from ..validate import Array
 from .survey import lengths
 
+#: Two maps differ only by round-off if their mean distance is this share of their outputs' length.
+SAME_OUTPUTS = 1e-14
+
 
 @dataclass(frozen=True)
 class Probes:
     """Two maps agree if their `distance` on `points` is at most `allowed`."""
 
     points: Array
-    weights: Array
+    weights: Array  #: the probes' masses, or with `each` the least allowance over their own
     allowed: float
     each: bool  #: whether every probe must pass, and not only their mean
 
@@ -33,4 +36,8 @@ class Probes:
     def distance(self, first: Array, second: Array) -> float:
         """The distance between two maps' outputs on the probes, to be compared with `allowed`."""
         moves = self.weights * lengths(first - second)
-        return float(moves.max() if self.each else moves.sum())
+        if self.each:
+            return float(moves.max())
+        mean_move = float(moves.sum())
+        round_off = SAME_OUTPUTS * (self.weights @ lengths(first))
+        return 0.0 if mean_move <= round_off else mean_move

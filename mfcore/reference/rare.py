@@ -31,21 +31,23 @@ MEASURING_SURVEYS = (2**14, 2**17, 2**20)
 #: No larger survey than the first is made if it would hold more numbers than this.
 MAX_NUMBERS = 2**24
 
-#: The rough picture keeps one in so many points of a survey for their effect, and as many at
-#: random. It keeps at least `SHORTEST_LIST` of each kind.
+#: The rough picture keeps one in so many points of a survey for their effect, and as many whatever
+#: their effect. It keeps at least `SHORTEST_LIST` of each kind.
 THINNING = 32
 SHORTEST_LIST = 64
 
 #: A survey reaches a place if it is expected to have this many points there.
 REACHED = 10
 
-#: Mass below the exponential of this is left out: no float64 model makes up for it.
+#: Mass below the exponential of this, about 1e-26, is not looked for beyond a survey.
 LOG_NEGLIGIBLE = -60
 
-#: An experiment meets points often if it is expected to hold this many of them. The rare ones
-#: are never more than `MOST_RARE` of the law.
+#: An experiment meets points often if it is expected to hold this many of them.
 OFTEN = 8
-MOST_RARE = 0.1
+
+#: However small the experiment, the rare points are at most this share of the law. Sixteen draws
+#: miss so large a share once in a hundred times.
+MOST_RARE = 0.25
 
 #: A point is rare if its effect is this many times the largest that is met often.
 STANDS_OUT = 2
@@ -76,8 +78,9 @@ class Stock:
     def take(self, count: int, rng: np.random.Generator) -> list[tuple[Array | None, float]]:
         """`count` points, each drawn in proportion to its share, with the mean excess.
 
-        Each comes from its own part of the survey, so the survey's noise is part of their spread.
-        A part with no rare point gives None and 0.
+        The survey is dealt at random into `count` parts. Each gives one point and its own estimate
+        of the mean excess, so the survey's noise shows in the spread of the replicates. A part with
+        no rare point gives None and 0. A stock without doubt has no noise, and stays whole.
         """
         parts = 1 if self.doubt == 0 else count
         labels = rng.integers(parts, size=len(self.points))
@@ -103,7 +106,7 @@ class Population:
     unreached : (m,) array of bool
         Marks the points from beyond the survey, whose weights are only guesses.
     certainty : (m,) array
-        The chance that another picture would hold the same point. Only a cloud's can.
+        The chance that another picture would hold the same point. It is 0 unless `law` is a cloud.
     """
 
     def __init__(
@@ -124,7 +127,7 @@ class Population:
 
         self.points = np.vstack([points[kept], *far_points])
         self.weights = np.concatenate([weights[kept] / chances[kept], far_weights])
-        self.unreached = np.arange(len(self.points)) >= kept.sum()
+        self.unreached = np.arange(len(self.points)) >= kept.sum()  # the far points come last
         self.certainty = chances[kept] if isinstance(law, Empirical) else np.zeros(len(self.points))
 
     def rare(self, effect: Effect, draws: int) -> Rare:
@@ -152,6 +155,7 @@ class Population:
                 continue  # it could not pass, even if the picture had missed half the excess
             points, weights = self._survey(size, rng)
             shares = weights * rare.excess(points)
+            # Few of the shares are positive, so their sum varies as a Poisson sum does.
             standard_error = 0.0 if isinstance(self.law, Empirical) else np.hypot.reduce(shares)
             doubt = float(2 * standard_error + unreached)
             found = shares > 0
@@ -181,7 +185,10 @@ class Population:
 
 
 def _chances(weights: Array, effects: Array, count: int) -> Array:
-    """Each point's chance to be kept: about `count` at random, and as many for their effect."""
+    """Each point's chance to be kept. About twice `count` are, in four equal groups.
+
+    They are chosen by weight, evenly, by their share of the mean effect, and by that of its square.
+    """
     chances = count / 2 * (weights + 1 / len(weights))
     if effects.any():
         relative = effects / effects.max()

@@ -31,17 +31,20 @@ RARE_COUNT = 1 / 16
 
 
 class Sampled(NamedTuple):
-    """A sample that passed: its map and its quarters', its size, its error, and a report."""
+    """A sample that passed: its map, those it was compared with, its size, error and report."""
 
     map: Map
-    quarter_maps: tuple[Map, ...]
+    rougher_maps: tuple[Map, ...]  #: of its four quarters, and then of the first with rare keys
     keys: int
     error: float
     report: str
 
 
 def is_sound(model: Transformer, law: Measure) -> bool:
-    """Whether every attention that would read the sample has bounded keys, or takes a mean."""
+    """Whether every attention that would read the sample has bounded keys, or takes a mean.
+
+    A first layer that has a closed form reads the law itself, so its keys may be unbounded.
+    """
     first = model.layers[0]
     tokens_bounded = isinstance(law, UniformBall)
     first_is_exact = not tokens_bounded and first.uses_context and has_closed_form(first, law)
@@ -71,7 +74,7 @@ def passing_sample(
 
         is_light = tokens.weights < RARE_COUNT / size
         stands_out = tokens.rare(effect, size).excess(tokens.points) > 0
-        added = is_light | stands_out
+        added = (is_light | stands_out) & (tokens.weights > 0)
         with_rare = joined(quarters[0], tokens.points[added], np.log(tokens.weights[added]))
         rare_map = carried(model, law, with_rare, groups)
         by_rare = probes.distance(rare_map(probes.points), by_quarter[0])
@@ -88,7 +91,7 @@ def passing_sample(
                 "Use a larger tolerance"
             )
         if error <= AIM * probes.allowed or size == MAX_KEYS:
-            return Sampled(whole_map, quarter_maps, size, error, report)
+            return Sampled(whole_map, (*quarter_maps, rare_map), size, error, report)
         size = _next_size(size, error / (AIM * probes.allowed))
 
 

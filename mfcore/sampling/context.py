@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import validate as check
 from ..layers import Layer
@@ -117,14 +119,14 @@ def context_error(
     array([0.2])
     """
     model = require_model(model, law)
+    # Nothing is drawn from the output, so `dim` and `draws` are the least that a sweep takes.
     sweep = Sweep(sizes, replicates, seed, dim=1, draws=1, workers=workers, progress=progress)
     share = check.positive("tolerance", tolerance)
     rng = np.random.default_rng(sweep.entropy)
     require_sampler(sample, law, sweep.sizes, rng)
 
-    largest = max(sweep.sizes)
-    reference = exact_output(model, law, lambda: share * _foreseen(model, law, largest, rng), rng)
-    queries = _Queries.of(model, reference, largest, rng)
+    reference = exact_output(model, law, lambda: share * _foreseen(model, law, sweep, rng), rng)
+    queries = _Queries.of(model, reference, max(sweep.sizes), rng)
     experiment = _ContextExperiment(model, law, reference, sample, queries=queries)
     estimates, planted = sweep.estimates(experiment)
 
@@ -192,39 +194,51 @@ class _ContextExperiment(Experiment):
         return False
 
     def increase(self, influence: Influence, tokens: Array, n: int, usual_error: float) -> Array:
-        _, others = influence.effects(tokens, n)
-        return np.hypot(usual_error, others) - usual_error
+        return influence.context_increase(tokens, n, usual_error)
 
     def estimate(self, tokens: Array, fresh: Array | None) -> Array:
-        """The error against a rougher map, against the exact one, and the queries' noise in it."""
+        """The queries' noise in the error, the error, and the error against each rougher map."""
         queries = self.queries
         outputs = self.model(Empirical(tokens), queries.points)
         errors = lengths(outputs - queries.exact)
         mean = queries.weights @ errors
         rougher = [queries.weights @ lengths(outputs - each) for each in queries.rougher]
         noise = np.hypot.reduce(queries.noise_weights * (errors - mean), initial=0.0)
-        return np.array([np.mean(rougher or [mean]), mean, noise])
+        return np.array([noise, mean, *rougher])
 
 
 def _with_interval(n: int, estimates: Array, reference: Reference) -> tuple[float, float, float]:
     """The mean error at size `n`, and the two ends of its interval."""
-    against_rougher, _, query_noise = estimates.mean(axis=0)
-    mean, low, _ = map(float, mean_interval(estimates[:, 1]))
-    # A sample's own noise is unrelated to a replicate's, so it adds far less than its size. What
-    # it does add is less than what a quarter of the sample adds on top.
-    doubt = abs(against_rougher - mean) if reference.is_sample else reference.error
+    query_noise, mean, *against_rougher = estimates.mean(axis=0)
+    # Half-widths for the independent kinds of noise. `doubt` is for a bias, so it adds in full.
+    noises = [_half_width(estimates[:, 1]), 2 * query_noise]
+    doubt = reference.error
+    if reference.is_sample:
+        # A sample's error is mostly unrelated to a replicate's, so it adds far less than its size.
+        # The spread of its quarters shows what it adds by chance. What it adds on average is less
+        # than what a quarter adds on top. All the quarters lack the rare keys.
+        *against_quarters, with_rare_keys = against_rougher
+        noises.append(_half_width(against_quarters))
+        doubt = abs(np.mean(against_quarters) - mean) + abs(with_rare_keys - against_quarters[0])
     if doubt > MOST_DOUBT * mean:
         raise RuntimeError(
             f"at N = {n} the error is about {mean:.2g}, but the exact map leaves {doubt:.2g} of it "
             f"in doubt. {reference.note}. Use a smaller tolerance, or smaller sizes"
         )
-    half = float(np.hypot(mean - low, 2 * query_noise)) + doubt
+    half = np.hypot.reduce(noises) + doubt
     return mean, max(mean - half, 0.0), mean + half
 
 
-def _foreseen(model: Layer, law: Measure, n: int, rng: np.random.Generator) -> float:
-    """A low estimate of the error on `n` tokens, which needs no exact map."""
-    size = min(n, PILOT_SIZE)
+def _half_width(values: ArrayLike) -> float:
+    """Half the 95% interval for the mean of independent `values`."""
+    mean, _, high = mean_interval(values)
+    return float(high - mean)
+
+
+def _foreseen(model: Layer, law: Measure, sweep: Sweep, rng: np.random.Generator) -> float:
+    """A low estimate of the error at the largest size, which needs no exact map."""
+    largest = max(sweep.sizes)
+    size = min(largest, PILOT_SIZE)
     queries = law.sample(PILOT_QUERIES, rng).points
     gaps = []
     for _ in range(PILOT_PAIRS):
@@ -232,4 +246,10 @@ def _foreseen(model: Layer, law: Measure, n: int, rng: np.random.Generator) -> f
         second = model(law.sample(size, rng), queries)
         gaps.append(lengths(first - second).mean())
     # Two independent errors are about sqrt(2) times one apart, and fall no faster than a mean's.
-    return float(np.mean(gaps) / np.sqrt(2) * np.sqrt(size / n))
+    usual = np.mean(gaps) / np.sqrt(2) * np.sqrt(size / largest)
+
+    # The pilot misses rare tokens, and they may be all of the error.
+    influence = Influence(model, law, rng)
+    increase = partial(influence.context_increase, n=largest, usual_error=usual)
+    by_rare = influence.added_by_rare(increase, largest, sweep.replicates[largest], rng)
+    return float(max(usual, by_rare / 2))  # halved, because it is rough

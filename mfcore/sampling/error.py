@@ -137,6 +137,6 @@ def _foreseen_error(model: Layer, law: Measure, sweep: Sweep, rng: np.random.Gen
 
     # The pilot misses rare tokens, and they may be all of the error.
     influence = Influence(model, law, rng)
-    effect = partial(influence.increase, n=largest, usual_error=usual)
-    rare = influence.population(largest, rng).rare(effect, largest * sweep.replicates[largest])
-    return float(max(usual, largest * rare.mean_excess / 2))
+    increase = partial(influence.increase, n=largest, usual_error=usual)
+    by_rare = influence.added_by_rare(increase, largest, sweep.replicates[largest], rng)
+    return float(max(usual, by_rare / 2))  # halved, because it is rough

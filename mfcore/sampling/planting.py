@@ -36,8 +36,8 @@ MATTERS = 0.05
 #: The replicates with which that share applies. With fewer, the interval is wide in any case.
 ENOUGH_REPLICATES = 16
 
-#: The survey of the rare points may leave this share of the whole error in doubt. That doubt is
-#: part of the replicates' spread, so the interval covers it.
+#: The survey of the rare points may leave this share of the whole error in doubt. Its noise is part
+#: of the replicates' spread, so the interval covers that.
 DOUBT = 0.15
 
 #: What a replicate plants: a rare point or None, and the mean total excess of its kind.
@@ -66,7 +66,7 @@ class Planting:
     experiment: Experiment
     n: int
     draws: int
-    unit: float
+    unit: float  #: u in the formulas above
     rare: dict[str, Rare]
     seeds: dict[str, list[Seed]]
 
@@ -117,7 +117,8 @@ class Lookout:
         sources = self._sources(n, draws, replicates, usual)
         if sum(source.added_error for source in sources) <= share * usual:
             return None
-        sources = [source for source in sources if source.added_error > share * usual / 4]
+        negligible = share * usual / 4  # such a source is not worth a run in each replicate
+        sources = [source for source in sources if source.added_error > negligible]
         unit = usual + sum(source.added_error for source in sources)
         rare = {source.name: source.rare for source in sources}
         seeds = {source.name: self._seeds(source, n, replicates, usual) for source in sources}
@@ -165,6 +166,7 @@ def _increase_by_draw(outputs: FarOutputs, count: int, draws: Array) -> Array:
 
 
 def _too_rare(source: Source, n: int, replicates: int, usual: float, cause: str) -> RuntimeError:
+    # With so many replicates, the rare points are met twice as often as they need to be.
     needed = np.ceil(2 * OFTEN / (source.rare.mass * source.count))
     advice = "Take that mass out of the law, or change what the model does there"
     if needed <= MAX_REPLICATES:

@@ -93,10 +93,11 @@ class Sweep:
         return samples, list(plantings)
 
     def _plain(self, experiment: Experiment) -> tuple[dict[int, Array], dict[int, int]]:
-        """The (replicates, 2) estimates at each size, and the number of draws that they used."""
+        """The rows of estimates at each size, and the number of draws that they used."""
         pool = experiment.target.pool
         most_draws = np.inf if pool is None else len(pool) / 2
         draws = dict(self.draws)
+        # `estimate` reads `draws` when it runs, so it follows the doublings below.
         estimate = partial(_plain_replicate, experiment, draws, self.entropy)
         samples = self._replicate(estimate, self.sizes)
         for _ in range(self.doublings):
@@ -116,6 +117,7 @@ class Sweep:
         self, experiment: Experiment, samples: dict[int, Array], draws: dict[int, int]
     ) -> dict[int, Planting]:
         """A planting for each size at which the plain `samples` cannot be trusted."""
+        # No size is 0, so no replicate has this stream.
         rng = np.random.default_rng(np.random.SeedSequence(self.entropy, spawn_key=(0, 0)))
         lookout = Lookout(experiment, max(self.sizes), rng)
         plantings = {}
@@ -128,7 +130,7 @@ class Sweep:
     def _replicate(
         self, estimate: Callable[[Case, np.random.Generator], Array], sizes: list[int]
     ) -> dict[int, Array]:
-        """The (replicates, 2) estimates at each of `sizes`, all run side by side."""
+        """At each of `sizes`, a row of estimates for each replicate. All run side by side."""
         cases = [(n, number) for n in sizes for number in range(self.replicates[n])]
         rows = replicate(
             estimate, cases, 1, self.entropy, workers=self.workers, progress=self.progress

@@ -5,7 +5,8 @@ import pytest
 from scipy import special, stats
 
 import mfcore as mf
-from mfcore.reference import sampled_keys
+from mfcore.reference import Reference, sampled_keys
+from mfcore.sampling.context import _with_interval
 
 
 def standard(d):
@@ -76,6 +77,41 @@ def test_a_rare_key_is_planted():
     found = measure(mf.Attention(0, 1, 1), law, [16])
     assert "planted" in found.reference
     assert holds(found, 200)
+
+
+def test_an_error_that_the_pilot_contexts_never_see_is_measured():
+    # Nearly every context misses the ramp. It counts once as missed, and once where it is met.
+    ramp = mf.FeedForward(1, 1, [-4])
+    model = mf.Transformer([ramp, mf.Attention(0, 1, 1, skip=False)])
+    truth = 2 * (stats.norm.pdf(4) - 4 * stats.norm.sf(4))
+    assert holds(measure(model, standard(1), [16]), truth)
+
+
+def test_one_token_is_not_taken_to_lack_a_tenth_of_the_law():
+    # The 16 replicates of this seed all miss the second atom, and would give 110.
+    law = mf.Empirical([0, 1000], [0.89, 0.11])
+    found = measure(mf.Attention(0, 1, 1), law, [1], seed=2)
+    assert found.mean == pytest.approx(2 * 0.89 * 110, rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("against_rougher", "half"),
+    [
+        ([0.9, 1.1, 0.9, 1.1, 0.9], stats.t.ppf(0.975, 3) * stats.sem([0.9, 1.1, 0.9, 1.1])),
+        ([1.1, 1.1, 1.1, 1.1, 1.1], 0.1),
+        ([1, 1, 1, 1, 1.2], 0.2),
+    ],
+    ids=["its noise", "its bias", "the rare keys that it lacks"],
+)
+def test_the_interval_allows_for_a_sample_of_keys(against_rougher, half):
+    reference = Reference(standard(1), np.asarray, "", rougher_maps=(np.asarray,) * 5)
+    estimates = np.tile([0, 1, *against_rougher], (8, 1))
+    assert _with_interval(16, estimates, reference) == pytest.approx((1, 1 - half, 1 + half))
+
+
+def test_a_constant_output_needs_no_grid_finer_than_round_off():
+    model = mf.Transformer([mf.FeedForward(0, 1, [0.1]), mf.Attention(1, 1, 1)])
+    assert measure(model, standard(1), [8], 2).high < 1e-15
 
 
 def test_a_rare_query_of_a_cloud_counts_in_full():
