@@ -11,7 +11,8 @@ from ..validate import Array
 from .survey import lengths
 
 #: Two maps differ only by round-off if their mean distance is this share of their outputs' length.
-SAME_OUTPUTS = 1e-14
+#: It allows for a sum over thousands of keys.
+SAME_OUTPUTS = 1e-13
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from ..reference import Reference, exact_output, require_model
 from ..reference.effort import affordable
 from ..reference.image import COSTLY_SURVEY
 from ..reference.influence import Influence
+from ..reference.probes import SAME_OUTPUTS
 from ..reference.rare import SURVEY, Effect, Population
 from ..reference.survey import lengths
 from ..validate import Array
@@ -130,7 +131,8 @@ def context_error(
     experiment = _ContextExperiment(model, law, reference, sample, queries=queries)
     estimates, planted = sweep.estimates(experiment)
 
-    rows = [_with_interval(n, estimates[n], reference) for n in sweep.sizes]
+    round_off = SAME_OUTPUTS * float(queries.weights @ lengths(queries.exact))
+    rows = [_with_interval(n, estimates[n], reference, round_off) for n in sweep.sizes]
     mean, low, high = np.transpose(rows)
     samples = [estimates[n][:, 1] for n in sweep.sizes]
     note = reference.note + planted_note(planted)
@@ -207,8 +209,13 @@ class _ContextExperiment(Experiment):
         return np.array([noise, mean, *rougher])
 
 
-def _with_interval(n: int, estimates: Array, reference: Reference) -> tuple[float, float, float]:
-    """The mean error at size `n`, and the two ends of its interval."""
+def _with_interval(
+    n: int, estimates: Array, reference: Reference, round_off: float
+) -> tuple[float, float, float]:
+    """The mean error at size `n`, and the two ends of its interval.
+
+    A doubt within `round_off` is never refused, since nothing could lessen it.
+    """
     query_noise, mean, *against_rougher = estimates.mean(axis=0)
     # Half-widths for the independent kinds of noise. `doubt` is for a bias, so it adds in full.
     noises = [_half_width(estimates[:, 1]), 2 * query_noise]
@@ -220,7 +227,7 @@ def _with_interval(n: int, estimates: Array, reference: Reference) -> tuple[floa
         *against_quarters, with_rare_keys = against_rougher
         noises.append(_half_width(against_quarters))
         doubt = abs(np.mean(against_quarters) - mean) + abs(with_rare_keys - against_quarters[0])
-    if doubt > MOST_DOUBT * mean:
+    if doubt > max(MOST_DOUBT * mean, round_off):
         raise RuntimeError(
             f"at N = {n} the error is about {mean:.2g}, but the exact map leaves {doubt:.2g} of it "
             f"in doubt. {reference.note}. Use a smaller tolerance, or smaller sizes"

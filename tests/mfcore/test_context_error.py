@@ -106,12 +106,15 @@ def test_one_token_is_not_taken_to_lack_a_tenth_of_the_law():
 def test_the_interval_allows_for_a_sample_of_keys(against_rougher, half):
     reference = Reference(standard(1), np.asarray, "", rougher_maps=(np.asarray,) * 5)
     estimates = np.tile([0, 1, *against_rougher], (8, 1))
-    assert _with_interval(16, estimates, reference) == pytest.approx((1, 1 - half, 1 + half))
+    assert _with_interval(16, estimates, reference, 0) == pytest.approx((1, 1 - half, 1 + half))
 
 
-def test_a_constant_output_needs_no_grid_finer_than_round_off():
-    model = mf.Transformer([mf.FeedForward(0, 1, [0.1]), mf.Attention(1, 1, 1)])
-    assert measure(model, standard(1), [8], 2).high < 1e-15
+@pytest.mark.parametrize("dim", [1, 6], ids=["on a grid", "on a sample"])
+def test_an_error_that_is_only_round_off_is_not_refused(dim):
+    eye = np.eye(dim)
+    constant = mf.LayerNorm(dim, gain=np.zeros(dim), bias=np.full(dim, 0.1))
+    model = mf.Transformer([constant, mf.Attention(eye, eye, eye)])
+    assert measure(model, standard(dim), [8], 2).high < 1e-13
 
 
 def test_a_rare_query_of_a_cloud_counts_in_full():
