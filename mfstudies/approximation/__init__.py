@@ -1,4 +1,13 @@
-"""Theorem 3.11 on a family of laws and an operator of your own: build a model, and measure one."""
+"""Theorem 3.11 on a family of laws and an operator of your own: build a model, and measure one.
+
+Chapter 16 explains the construction. Its words are used throughout: a law's *answer* is the
+operator's value on it, and a *cloud* is a finite set of weighted points that stands for a law.
+
+A model is built in two halves, which `construction` joins. First `blueprint` chooses the numbers,
+with `knots`, `stairs`, `features` and `coverage`. Then `layers` turns them into layers, and
+`bias_free` may remove the biases. Any model, built or not, is measured by `error`, with `floor`
+and `exact_means`. The modules `family`, `clouds` and `forms` serve the others.
+"""
 
 from .blueprint import Blueprint, design
 from .construction import BuiltTransformer, assemble, construct

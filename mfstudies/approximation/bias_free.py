@@ -1,6 +1,8 @@
-"""The construction without biases: three heads make a coordinate c close to 1, to stand in.
+"""The construction without biases.
 
-The letters are those of "Without biases" in chapter 16.
+Three heads give each token one more coordinate c, which is close to 1. Each bias b then becomes a
+weight, b c. The letters are those of "Without biases" in chapter 16. A law's *spread* is the h
+defined there, the mean of (t - E t)_+.
 """
 
 import numpy as np
@@ -16,7 +18,8 @@ from .forms import coordinates, network
 MARGIN = 8
 #: The error in c may move a token or an output by this share of its law's spread.
 ACCURACY = 1e-3
-#: A token this many spreads from 0 is ordinary, so c is accurate enough for it in any family.
+#: A token that lies L spreads from 0 magnifies the error in c by L, its leverage. In any family,
+#: c is made accurate enough for at least this leverage.
 MIN_LEVERAGE = 10
 #: Every token passes through these units, so their number multiplies the memory of a push.
 MAX_UNITS = 4096
@@ -41,7 +44,10 @@ def _ignoring_constant(head: Attention) -> Attention:
 
 
 def _using_constant(layer: FeedForward, pass_on: bool) -> FeedForward:
-    """The same network with c for 1. Being positive, c passes through a single ReLU."""
+    """The same network with c for 1. With `pass_on`, c is also its last output.
+
+    Being positive, c passes through a single ReLU.
+    """
     inner = block_diag(layer.W1, 1)
     inner[:-1, -1] = layer.b1
     outer = block_diag(layer.W2, 1)
@@ -54,7 +60,7 @@ def _append_constant(plan: Blueprint) -> list[Layer]:
     dim = len(plan.direction)
     _, widest = plan.spreads
     tolerance = _tolerance(plan)
-    theta = tolerance / (MARGIN * widest) ** 2
+    theta = tolerance / (MARGIN * widest) ** 2  # q's relative error is of order theta h^2
     kinks = _kinks(plan, tolerance)
 
     # Four more coordinates make room for w_+, w_-, h and h / Z.
@@ -69,7 +75,7 @@ def _append_constant(plan: Blueprint) -> list[Layer]:
     t = plan.direction[None] @ x
     mean_of_t = _head(no_scores, value=t, slot=h)
     w = t - h
-    split = network(x, np.vstack([w, -w]), np.eye(dim + 4, dim + 2))
+    split = network(x, np.vstack([w, -w]), np.eye(dim + 4, dim + 2))  # -> (x, w_+, w_-, 0, 0)
     spread = _head(no_scores, value=plus, slot=h)
 
     # Step 2, square it.
@@ -108,7 +114,9 @@ def _kinks(plan: Blueprint, tolerance: float) -> Array:
     """The points at which psi meets r^(-1/2). They cover the squares of all spreads."""
     narrowest, widest = plan.spreads
     log_first, log_last = 2 * np.log([narrowest / MARGIN, widest * MARGIN])
-    log_step = np.sqrt(8 * tolerance)  # a chord errs by 3/32 of its square
+    # Between kinks whose logarithms are s apart, psi is too high by a share of 3 s^2 / 32. With
+    # this step that is three quarters of the tolerance.
+    log_step = np.sqrt(8 * tolerance)
     count = int((log_last - log_first) / log_step) + 2
     if count > MAX_UNITS:
         raise ValueError(

@@ -31,7 +31,8 @@ STAIRS_ON_LINE = 128
 #: Off the line the stairs wind through the answer, and a small error in a rank costs more.
 KNOTS_OFF_LINE = 128
 STAIRS_OFF_LINE = 512
-#: The features must separate laws whose answers differ by this share of all answers' deviation.
+#: Two answers differ if their W1 is above this share of the standard deviation of all answers
+#: together. The features must separate the laws of such answers.
 DIFFERENT = 0.02
 
 
@@ -79,7 +80,7 @@ class Blueprint:
                 check.frozen(value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Keep a copy read-only: NumPy makes copied and unpickled arrays writable."""
+        """Keep a copy read-only. mfcore's `ReadOnlyCopies` would miss the arrays in `features`."""
         vars(self).update(state)
         self.__post_init__()
 
@@ -87,7 +88,7 @@ class Blueprint:
     def delta(self) -> float:
         r""":math:`\delta`: half the least distance between entries, so each gets its own answer."""
         if len(self.entries) == 1:
-            return 1.0
+            return 1.0  # any value serves, since there is no other entry to keep apart
         to_nearest_other, _ = KDTree(self.entries).query(self.entries, k=[2])
         return max(to_nearest_other.min(), CLOSE) / 2
 
@@ -98,7 +99,7 @@ class Blueprint:
 
     def first(self, n: int) -> "Blueprint":
         """The same with the table's first `n` entries alone."""
-        _require_at_most("n", n, len(self.entries))
+        _require_count("n", n, len(self.entries))
         return replace(
             self, chosen=self.chosen[:n], entries=self.entries[:n], shares=self.shares[:n]
         )
@@ -125,16 +126,16 @@ def design(
             f"a table of {len(family):,} laws is above the limit of {MAX_ENTRIES:,} entries; "
             "pass entries= to choose that many of them"
         )
-    _require_at_most("entries", entries, min(MAX_ENTRIES, len(family)))
-    _require_at_most("knots", knots, MAX_KNOTS, least=2)
-    _require_at_most("stairs", stairs, MAX_STAIRS, least=2)
-    _require_at_most("the laws' dimension", family[0].dim, MAX_DIM)
+    _require_count("entries", entries, min(MAX_ENTRIES, len(family)))
+    _require_count("knots", knots, MAX_KNOTS, least=2)
+    _require_count("stairs", stairs, MAX_STAIRS, least=2)
+    _require_count("the laws' dimension", family[0].dim, MAX_DIM)
     clouds = [stand_in(law) for law in family]
     direction = choose_direction(clouds)
 
     # The operator may be slow, so it runs only once the laws have been accepted.
     answers = answers_to(family, operator)
-    _require_at_most("the answers' dimension", answers[0].dim, MAX_DIM)
+    _require_count("the answers' dimension", answers[0].dim, MAX_DIM)
     on_line = answers[0].dim == 1
     knots_per_law = KNOTS_ON_LINE if on_line else KNOTS_OFF_LINE
     if stairs is None:
@@ -165,7 +166,7 @@ def design(
     )
 
 
-def _require_at_most(name: str, value: int | None, most: int, least: int = 1) -> None:
+def _require_count(name: str, value: int | None, most: int, least: int = 1) -> None:
     """Refuse a count outside these limits. None stands for a default, and passes."""
     if value is not None and check.count(name, value, least) > most:
         raise ValueError(f"{name} must be at most {most:,}, got {value:,}")

@@ -95,7 +95,7 @@ def _even_normal(dim: int) -> Array:
 
 def _scrambled_sobol(law: Gaussian | GaussianMixture, n: int, rng: np.random.Generator) -> Array:
     """(n, d) random Sobol points of the unit cube, carried to `law`."""
-    exponent = int(n - 1).bit_length()
+    exponent = int(n - 1).bit_length()  # of the least power of 2 that is at least n
     uniform = qmc.Sobol(law.dim, seed=rng).random_base2(exponent)[:n]
     uniform += 2.0**-31  # half a step of their lattice, so that none is 0
 
@@ -113,7 +113,10 @@ def _scrambled_sobol(law: Gaussian | GaussianMixture, n: int, rng: np.random.Gen
 
 
 def _thinned(cloud: Empirical, size: int, offset: float) -> Array:
-    """`size` of the points, at equal steps of mass along a line, from `offset` of a step on."""
+    """(size, d) points of the cloud, at equal steps of its mass along one direction.
+
+    The first is taken after `offset` of a step, where `offset` lies between 0 and 1.
+    """
     heights = cloud.points @ directions(cloud.dim)[0]
     order = np.argsort(heights, kind="stable")
     mass_below = cloud.weights[order].cumsum()

@@ -84,18 +84,19 @@ def construct(
     Parameters
     ----------
     laws : up to 8,192 measures of one dimension
-        They may have no atom heavier than 0.01. The defaults suit the line and the plane, and
-        four dimensions are the most.
+        None may give a single point a mass above 0.01. Their dimension may be up to 4, but the
+        defaults are chosen for the line and the plane.
     operator : callable
         ``operator(law)`` is a measure, which may have atoms and another dimension.
     biases : bool
-        False gives the paper's own form (2.5), at the price of three more heads.
+        False gives the paper's own form (2.5), which has no biases. It takes three more heads.
     entries : int, optional
-        The table's size, up to 2,048. Each entry is then the law that the earlier ones serve
-        worst. By default every law is an entry.
+        The table's size, up to 2,048. The entries are then chosen one by one, each time taking the
+        law that the table so far answers worst. By default every law is an entry.
     knots, stairs : int, optional
-        How finely ranks and answers are resolved, up to 2,048 each. By default there are 48 knots
-        across each law and 128 stairs, or 128 and 512 if the answers are not on the line.
+        Knots are the thresholds by which a token finds its rank, and stairs are the points to which
+        tokens are sent. There may be up to 2,048 of each. By default there are 48 knots across
+        each law and 128 stairs, or 128 and 512 if the answers are not on the line.
 
     Raises
     ------

@@ -20,8 +20,8 @@ SLICES = 16
 #: A law's spacing is measured to its fourth nearest neighbour. Among laws that were drawn at
 #: random, nearer ones are too often close by luck.
 NEIGHBOUR = 4
-#: A law speaks for those within so many spacings. In a random list with one to three parameters,
-#: that leaves under 0.3% of the family to the allowance for noise.
+#: A law covers the contexts within so many spacings. In a random list with one to three
+#: parameters, under 0.3% of the family lies further out, and needs the allowance for noise.
 SPACINGS = 1.5
 #: A sample's likeliest way to stray far is to shift its mean. Bernstein's inequality bounds that
 #: shift, but for a chance of one in a million, by sqrt(2 log 1e6) deviations / sqrt(N) ...
@@ -50,8 +50,9 @@ class Coverage(Immutable):
         self.deviations = check.frozen(np.array([_deviation(cloud) for cloud in clouds]))
         self.reaches = check.frozen(np.array([_reach(cloud) for cloud in clouds]))
 
-        # A law that has no neighbour within its own width does not speak for the void around it.
+        # However far away its neighbours are, a law covers no more than its own deviation.
         between = np.minimum(SPACINGS * _spacings(self.outlines), self.deviations)
+        # A Gaussian's evenly spread points are taken to be as accurate as DRAWS draws.
         sizes = [_tokens(law) if isinstance(law, Empirical) else DRAWS for law in laws]
         stand_in_errors = STAND_IN_DEVIATIONS * self.deviations / np.sqrt(sizes)
         self.gaps = check.frozen(np.maximum(between, stand_in_errors))
@@ -109,7 +110,10 @@ def _deviation(cloud: Empirical) -> float:
 
 
 def _reach(cloud: Empirical) -> float:
-    """Points that are too light for any sample to hold, as on a wide grid, do not count."""
+    """How far the farthest point lies from the mean, on average over the directions.
+
+    Points that are too light for any sample to hold, as on a wide grid, do not count.
+    """
     points = cloud.points[cloud.weights > 1e-12]
     offsets = (points - cloud.mean) @ directions(cloud.dim).T
     return float(np.abs(offsets).max(axis=0).mean())

@@ -10,18 +10,19 @@ from mfcore.validate import Array
 
 from .clouds import components
 
-#: A unit that is constant under the law is given this variance, so that it can be divided by.
+#: A unit that is constant under the law is given this variance, to avoid a division by 0.
 LEAST_VARIANCE = 1e-200
 #: So many deviations out, the Gaussian density is 0 in float64.
 FAR = 40
 
 
 def with_exact_means(model: Transformer, law: Measure) -> Transformer:
-    """A model with the same output on `law`, and no opening head with A = 0 after a ReLU network.
+    """`model` with its first head replaced by the constant that this head adds under `law`.
 
-    The mean of a ramp under a Gaussian has a closed form, so that head only adds a known bias.
-    No grid in the plane would give it as precisely as the ranks of a built model need. Any other
-    model, or a model on any other law, is returned as it is.
+    A built model starts with a ReLU network and a head with A = 0, which takes a plain mean. Under
+    a Gaussian or a mixture of them, that mean has a closed form. No grid in the plane would give
+    it as precisely as the model's ranks need. The result has the same output as `model` on `law`,
+    but not on other laws. Any other model, or a model on any other law, is returned as it is.
     """
     if len(model.layers) < 2 or not isinstance(law, Gaussian | GaussianMixture):
         return model

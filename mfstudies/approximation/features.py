@@ -2,6 +2,10 @@
 
 A ramp is the function ``ReLU(x @ slope + offset)`` of a token x. A feature is the mean of a mix
 of ramps. Throughout, `profiles` has a row for each law's answer, as `stairs.profiles_of` makes it.
+
+The mix is found in three steps. The ramps' means are *whitened*, so that sampling noise is of one
+size in all directions. The directions that predict the answer are stretched. Of the result, the
+few directions in which the laws vary most are kept.
 """
 
 import math
@@ -28,8 +32,9 @@ TOKENS = 1024
 NOISE_LAWS = 64
 #: A mix of ramps with under this share of the greatest variance is not magnified any further.
 LEAST_VARIANCE = 1e-6
-#: The weights that are tried for all the means, beside a weight of 1 for the regression.
-KEPT_WEIGHTS = (1, 0.3, 0.1, 0.03)
+#: The regression stretches a direction by up to 1. Every direction also keeps a base weight, for
+#: which each of these is tried.
+BASE_WEIGHTS = (1, 0.3, 0.1, 0.03)
 #: A feature whose variance over the laws is under this share of the greatest is round-off.
 NEGLIGIBLE = 1e-10
 
@@ -68,12 +73,16 @@ def choose_features(
 
 
 def _ramps(pool: Empirical, count: int) -> tuple[Array, Array]:
-    """In each direction, `count` ramps that start at the pool's quantiles, and one facing back."""
+    """The (ramps, d) slopes and the (ramps,) offsets.
+
+    In each direction, `count` ramps rise from the pool's quantiles. One more rises the other way
+    from the lowest of them, to see the mass below it.
+    """
     lines = directions(pool.dim)
     levels = (np.arange(count) + 0.5) / count
     starts = np.quantile(lines @ pool.points.T, levels, axis=1)  # (count, directions)
     slopes = np.vstack([np.tile(lines, (count, 1)), -lines])
-    offsets = np.append(-starts, starts[0])
+    offsets = np.append(-starts.ravel(), starts[0])
     return slopes, offsets
 
 
@@ -98,10 +107,10 @@ def _best_mix(means: Array, profiles: Array) -> Array:
     """Columns that mix the centred means, so that a law's neighbour best predicts its answer.
 
     A regression of the answers on the means stretches what matters, but may miss an effect that
-    is not linear. So some of every mean is kept beside it, and the laws decide how much.
+    is not linear. So every mean also keeps a base weight, and the laws decide how much.
     """
     regression = _regression(means, profiles)
-    mixes = [_leading_mix(means, regression, kept) for kept in KEPT_WEIGHTS]
+    mixes = [_leading_mix(means, regression, weight) for weight in BASE_WEIGHTS]
     errors = [_neighbours_error(means @ mix, profiles) for mix in mixes]
     return mixes[int(np.argmin(errors))]
 
@@ -119,9 +128,9 @@ def _regression(means: Array, profiles: Array) -> Array:
     return coefficients / norm
 
 
-def _leading_mix(means: Array, regression: Array, kept: float) -> Array:
-    """The principal components of the means, once stretched by the regression and by `kept`."""
-    metric = regression @ regression.T + kept**2 * np.eye(len(regression))
+def _leading_mix(means: Array, regression: Array, base_weight: float) -> Array:
+    """The principal components of the means, once stretched. Shape (ramps, features)."""
+    metric = regression @ regression.T + base_weight**2 * np.eye(len(regression))
     scales, axes = np.linalg.eigh(metric)
     stretch = axes * np.sqrt(scales)
 
@@ -130,7 +139,8 @@ def _leading_mix(means: Array, regression: Array, kept: float) -> Array:
     count = np.clip(varying, 1, MAX_FEATURES)
     greatest_first = components[:, ::-1]
     mix = stretch @ greatest_first[:, :count]
-    mix *= np.copysign(1, means[0] @ mix)  # so that no sign is left to LAPACK
+    # An eigenvector's sign differs between machines. Fix it by the first law's features.
+    mix *= np.copysign(1, means[0] @ mix)
     return mix / np.linalg.norm(mix, 2)
 
 

@@ -1,9 +1,11 @@
 """The floor: the distance from a model's exact output to its target.
 
-It is trapped with clouds of evenly spread points. W1 is convex, so on average two such clouds are
+It is bracketed with clouds of evenly spread points. W1 is convex, so on average two such clouds are
 no closer than their laws, which gives the upper estimate. Their transport also gives a 1-Lipschitz
 test function. Its gain, the gap between its means under the two laws, is at most the floor. That
 gain is measured on fresh clouds, and the low end of its confidence interval is the lower bound.
+
+Far mass that is too rare to show in the clouds is measured apart, and widens the bracket.
 """
 
 from functools import cached_property
@@ -78,8 +80,14 @@ class Floors:
     def _exact_output(self, law: Measure) -> Reference:
         model = with_exact_means(self.model, law)
         tolerance = self.tolerance
-        allowed = None if tolerance is None else lambda: tolerance * self._rough_floor
-        return exact_output(model, law, allowed, self._rng, self.grid)
+        if tolerance is None:
+            return exact_output(model, law, None, self._rng, self.grid)
+
+        # A function, so that the rough floor is not computed if the output has a closed form.
+        def allowed_error() -> float:
+            return tolerance * self._rough_floor
+
+        return exact_output(model, law, allowed_error, self._rng, self.grid)
 
     @cached_property
     def _rough_floor(self) -> float:
@@ -91,8 +99,9 @@ class Floors:
 
     def _bracket(self, output: Reference, answer: Measure) -> tuple[float, float]:
         """A lower bound and an upper estimate of W1 between the two."""
-        if output.output is not None and self._is_small(output.output) and self._is_small(answer):
-            distance = w1(output.output, answer)
+        output_law = output.output  # None, unless it is known in closed form
+        if output_law is not None and self._is_small(output_law) and self._is_small(answer):
+            distance = w1(output_law, answer)
             return distance, distance
 
         pairs = [self._pair(output, answer, self._rng) for _ in range(TRANSPORTS)]
@@ -152,7 +161,8 @@ class Floors:
                 f"{rare.mean_excess:.2g} to a floor of {floor:.2g}. Take that mass out, or give it "
                 "as a component of a GaussianMixture or as weighted points"
             )
-        return float(stock.shares.sum() + stock.doubt)
+        mean_excess = stock.shares.sum()
+        return float(mean_excess + stock.doubt)
 
 
 def _first_grid(dim: int) -> tuple[float, float]:

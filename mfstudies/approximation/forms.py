@@ -21,7 +21,8 @@ def coordinates(dim: int) -> tuple[Array, Array]:
 def network(kept: Array, units: Array, mix: Array, shift: Array | float = 0.0) -> FeedForward:
     """The network ``mix @ (kept, ReLU(units)) + shift``, of two stacks of forms.
 
-    A value that is kept passes through the ReLU as x = ReLU(x) - ReLU(-x).
+    `mix` has a row for each output coordinate. Its columns are for the forms of `kept`, and then
+    for those of `units`. A value that is kept passes through the ReLU as x = ReLU(x) - ReLU(-x).
     """
     inner = np.vstack([-kept, kept, units])
     outer = np.hstack([-mix[:, : len(kept)], mix])

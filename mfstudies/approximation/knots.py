@@ -12,16 +12,17 @@ from .clouds import directions
 MAX_ATOM = 0.01
 #: The head is a dense matrix with two rows and columns for each knot.
 MAX_KNOTS = 2048
-#: A law's density is read between these quantiles. Finer ones would show the cloud's own grain.
+#: A law is summed up by its quantiles at these levels, which are a third of a deviation apart for
+#: a Gaussian. Finer ones would show the gaps between the points of its cloud.
 _LEVELS = ndtr(np.linspace(-3, 3, 19))
 
 
 def choose_direction(clouds: list[Empirical]) -> Array:
-    """The direction in which the thinnest law is widest, if no law has an atom along it."""
-    options = directions(clouds[0].dim)
-    variances = [((options @ cloud.cov) * options).sum(axis=1) for cloud in clouds]
-    thinnest = np.min(variances, axis=0)
-    direction = options[thinnest.argmax()]
+    """The direction in which the thinnest law is widest. A law with an atom along it is refused."""
+    candidates = directions(clouds[0].dim)  # (directions, d)
+    variances = [((candidates @ cloud.cov) * candidates).sum(axis=1) for cloud in clouds]
+    least_variances = np.min(variances, axis=0)  # over the laws, in each direction
+    direction = candidates[least_variances.argmax()]
     for i, cloud in enumerate(clouds):
         _require_no_atom(f"laws[{i}]", cloud, direction)
     return direction
@@ -45,11 +46,12 @@ def _require_no_atom(name: str, cloud: Empirical, direction: Array) -> None:
 def choose_knots(
     clouds: list[Empirical], direction: Array, count: int | None, per_law: int
 ) -> Array:
-    """At most `count` knots, between which the greatest masses over the laws are about equal.
+    """At most `count` sorted knots along `direction`, which lie close wherever any law is dense.
 
-    Without `count`, they are enough for no interval to hold more than 1 / `per_law` of a law.
+    At each place take the greatest of the laws' densities. The knots cut that curve into pieces of
+    equal area. Without `count`, the area is 1 / `per_law`, so no interval holds more of any law.
     """
-    quantiles = np.array([_quantiles(cloud, direction) for cloud in clouds])
+    quantiles = np.array([_quantiles(cloud, direction) for cloud in clouds])  # (laws, levels)
     grid = _fine_grid(quantiles)
 
     greatest_masses = np.zeros(len(grid) - 1)  # in each cell of the grid, over the laws
@@ -78,6 +80,7 @@ def _fine_grid(quantiles: Array) -> Array:
     """Sorted points that resolve every law, given a row of quantiles for each."""
     grid = np.quantile(quantiles, np.linspace(0, 1, 2 * MAX_KNOTS))
     # A law that lies far from the others gets few of these points, so it brings its own.
-    points_across = np.ptp(np.searchsorted(grid, quantiles), axis=1)
+    places_in_grid = np.searchsorted(grid, quantiles)
+    points_across = np.ptp(places_in_grid, axis=1)
     lonely = points_across < len(_LEVELS)
     return np.union1d(grid, quantiles[lonely])

@@ -1,8 +1,8 @@
 """A blueprint as layers: one function for each step of the proof in chapter 16.
 
-The letters are the chapter's, and the formulas are written with `forms`. Around the head, a token
-holds (t, its ramps, their means). From the next layer on its first coordinate is its rank u, and
-the others are the same for all tokens.
+The letters are the chapter's, and the formulas are written with `forms`. An arrow in a docstring
+points to what a token holds after that step. From step 2 on, a token's first coordinate is its
+rank u, and the others are the same for all tokens.
 """
 
 import numpy as np
@@ -21,7 +21,11 @@ def layers_of(plan: Blueprint) -> list[Layer]:
 
 
 def _read(plan: Blueprint) -> list[Layer]:
-    """Step 1: x -> (t, rho_j(t), mixes of ramps, zeros). The head puts their means in the zeros."""
+    """Step 1: x -> (t, its own values, their means over the context).
+
+    A token's own values are each rho_j(t), and then each feature's mix of ramps. A network
+    computes them and appends as many zeros, to which a head adds the means.
+    """
     slopes, offsets, feature_mix = plan.features
     x, one = coordinates(len(plan.direction))
     t = plan.direction[None] @ x
@@ -31,7 +35,7 @@ def _read(plan: Blueprint) -> list[Layer]:
     rho_mix = -np.diff(np.eye(len(plan.knots)), axis=0) / np.diff(plan.knots)[:, None]
     feature_units = np.column_stack([slopes, offsets])
     averaged = len(rho_mix) + len(feature_mix)
-    zeros = np.zeros((averaged, 0))
+    zeros = np.zeros((averaged, 0))  # rows without columns: outputs that no unit feeds
     append = network(
         kept=t,
         units=np.vstack([knot_units, feature_units]),
@@ -48,12 +52,13 @@ def _read(plan: Blueprint) -> list[Layer]:
 def _rank(plan: Blueprint) -> FeedForward:
     """Step 2: -> (u, f). The features f are moved so that the table's first entry lies at 0."""
     intervals = len(plan.knots) - 1
-    features = plan.entries.shape[1]
-    averaged = intervals + features
+    feature_count = plan.entries.shape[1]
+    averaged = intervals + feature_count
     token, one = coordinates(1 + 2 * averaged)
     rho = token[1 : 1 + intervals]
     means = token[1 + averaged :]
-    masses = -np.diff(means[:intervals], axis=0, prepend=one)  # a_j - a_(j-1)
+    # The masses are a_j - a_(j-1), where a_j is 1 less the mean of rho_j, and a_0 = 0.
+    masses = -np.diff(means[:intervals], axis=0, prepend=one)
     f = means[intervals:] - plan.entries[0][:, None] * one
 
     # u is the sum of min(mass, rho) = mass - ReLU(mass - rho).
@@ -81,8 +86,11 @@ def _look_up(plan: Blueprint) -> list[Layer]:
         best = _best_scores(_scores(plan, token, one), firsts, leads)
 
         # A merged group's lead is that of its first half, plus what its second half wins by.
+        # The wins pass through a ReLU, so a loss adds nothing. An odd last group has no rival.
         kept_leads = leads[::2]
-        wins = best[1::2] - best[:-1:2]
+        first_halves = best[:-1:2]
+        second_halves = best[1::2]
+        wins = second_halves - first_halves
         firsts = firsts[::2]
         groups = len(firsts)
         new_leads = np.hstack([np.eye(groups, len(kept_leads)), np.eye(groups, len(wins))])
@@ -93,8 +101,10 @@ def _look_up(plan: Blueprint) -> list[Layer]:
     token, one = coordinates(dim)
     scores = _scores(plan, token, one)
     best = _best_scores(scores, firsts, leads=token[carried:])
+    u = token[:1]
+    g_units = one + scores - best  # g_i is the ReLU of this
     running_sums = np.tri(len(scores))
-    layers.append(network(token[:1], one + scores - best, block_diag(1, running_sums)))
+    layers.append(network(u, g_units, block_diag(1, running_sums)))
     return layers
 
 
@@ -143,7 +153,7 @@ def _climb(plan: Blueprint) -> FeedForward:
     # rho(r) = ReLU(r) - ReLU(r - 1). With a single stair, an idle unit keeps the network valid.
     idle = 0 * one
     return network(
-        kept=token[:0],
+        kept=token[:0],  # nothing
         units=np.vstack([edges, edges - one, idle]),
         mix=np.hstack([rises, -rises, np.zeros((len(rises), 1))]),
         shift=plan.stairs[0],

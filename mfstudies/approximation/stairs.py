@@ -1,4 +1,8 @@
-"""The operator's answers, as weights on one list of points."""
+"""The operator's answers, as masses on one list of points, the stairs.
+
+An answer's masses are its *shares*. Its *profile* is a short vector made from them, by which the
+distance between two answers is estimated without solving a transport problem.
+"""
 
 import math
 
@@ -19,16 +23,16 @@ BINS = 48
 def choose_stairs(pool: Empirical, count: int) -> Array:
     """At most `count` points, one a row, that cover the pooled answers.
 
-    They are the centres of cells. The cell whose points stray most is cut in two, again and again.
-    Its halves take its place in the list, so neighbours in the list are close in space.
+    They are the centres of cells. The cell with the greatest `_scatter` is cut in two, again and
+    again. Its halves take its place in the list, so neighbours in the list are close in space.
     """
     cells = [pool.points]
-    strayings = [_straying(pool.points)]
-    while len(cells) < count and max(strayings) > 0:
-        worst = int(np.argmax(strayings))
+    scatters = [_scatter(pool.points)]
+    while len(cells) < count and max(scatters) > 0:
+        worst = int(np.argmax(scatters))
         halves = _halves(cells[worst])
         cells[worst : worst + 1] = halves
-        strayings[worst : worst + 1] = [_straying(half) for half in halves]
+        scatters[worst : worst + 1] = [_scatter(half) for half in halves]
     return np.array([cell.mean(axis=0) for cell in cells])
 
 
@@ -42,7 +46,7 @@ def _halves(cell: Array) -> list[Array]:
     return [cell[below], cell[~below]]
 
 
-def _straying(cell: Array) -> float:
+def _scatter(cell: Array) -> float:
     """The sum of the squared distances from the points to their mean."""
     offsets = cell - cell[0]  # exactly zero for equal points, whose mean may be rounded
     return float(offsets.var(axis=0).sum() * len(cell))
