@@ -9,7 +9,7 @@ from sphinx.util import logging
 
 logger = logging.getLogger(__name__)
 
-FOLDED = "dropdown"
+FOLDED_CLASS = "dropdown"  # of a box that shows only its title until it is opened
 STATEMENT = "Theorem|Proposition|Lemma|Corollary"  # how the title of a paper's statement begins
 LABELS = {  # the kinds of box that a chapter may use, by their ``:class:``
     "paper": "Paper",
@@ -18,7 +18,7 @@ LABELS = {  # the kinds of box that a chapter may use, by their ``:class:``
     "conjecture": "Conjecture",
     "correction": "Correction",
     "exercise": "Exercise",
-    FOLDED: "Details",
+    FOLDED_CLASS: "Details",
 }
 _KEPT_CLASSES = ("screen-only", "book-not-run")  # which the style sheets and the checks look for
 
@@ -36,7 +36,7 @@ def label_for(classes: Sequence[str], title: str) -> str:
     label = LABELS[kind]
     if title.startswith(label):
         return ""
-    if kind == FOLDED and title.startswith(("Proof", "Solution")):
+    if kind == FOLDED_CLASS and title.startswith(("Proof", "Solution")):
         return ""
     return label
 
@@ -89,7 +89,7 @@ def _box_from(admonition: nodes.admonition, kind: str) -> box:
         *body,
         kind=kind,
         label=label_for(classes, title.astext()),
-        folded=FOLDED in classes,
+        folded=FOLDED_CLASS in classes,
         ids=admonition["ids"],
         classes=[name for name in classes if name in _KEPT_CLASSES],
     )

@@ -50,7 +50,7 @@ def _every_page(app: Sphinx, env: BuildEnvironment, *changes: Any) -> list[str]:
 
 
 def _chapters_first(app: Sphinx, env: BuildEnvironment, docnames: list[str]) -> None:
-    """Then the landing page, which tells the gallery what the headline figures are."""
+    """Read the chapters, then the landing page, which names the headline figures, then the rest."""
 
     def order(name: str) -> tuple[int, str]:
         if _CHAPTER.fullmatch(name):

@@ -13,7 +13,7 @@ from bookbuild import prose
 from bookbuild.identity import Site
 from bookbuild.record import Record
 from bookbuild.render import places, sources
-from bookbuild.render.boxes import FOLDED, label_for
+from bookbuild.render.boxes import FOLDED_CLASS, label_for
 from bookbuild.render.references import Citations
 from bookbuild.run.rewrite import pin_defaults, with_parameters
 from bookbuild.run.spec import tagged, tags
@@ -132,16 +132,18 @@ def _text_cells(
 ) -> Iterator[NotebookNode]:
     """A Markdown cell, split where its paragraphs start or stop quoting the run."""
 
-    def fixed(name: str) -> str:  # another chapter's value cannot follow this run
+    def fill_if_from_elsewhere(name: str) -> str:  # such a value cannot follow this run
         if _is_from_elsewhere(name):
             return values.get(name, prose.PENDING)
         return f"{{glue:text}}`{name}`"
 
-    blocks = [prose.with_values(plain(block), fixed) for block in _blocks(cell.source)]
+    blocks = [
+        prose.with_values(plain(block), fill_if_from_elsewhere) for block in _blocks(cell.source)
+    ]
     groups = itertools.groupby(blocks, key=lambda block: bool(prose.quoted(block)))
     for number, (follows, group) in enumerate(groups):
         text = "\n\n".join(group)
-        made = _following(text, values) if follows else v4.new_markdown_cell(text)
+        made = _cell_that_follows_the_run(text, values) if follows else v4.new_markdown_cell(text)
         made.metadata.update(cell.metadata)
         if "id" in cell:
             made.id = cell.id if number == 0 else f"{cell.id[:_LONGEST_ID_STEM]}-{number}"
@@ -162,7 +164,7 @@ def _paragraphs(text: str) -> list[str]:
     return [paragraph for paragraph in _PARAGRAPH_BREAK.split(text.strip("\n")) if paragraph]
 
 
-def _following(text: str, values: Mapping[str, str]) -> NotebookNode:
+def _cell_that_follows_the_run(text: str, values: Mapping[str, str]) -> NotebookNode:
     """A folded cell that shows the text with the reader's numbers, or until then ``values``."""
     written = repr(text) if '"""' in text else f'r"""\n{text}\n"""'
     code = f"# Text that follows your run\nfrom bookbuild.prose import say\n\nsay({written})"
@@ -197,7 +199,7 @@ def _box(match: re.Match[str]) -> str:
     title = match["title"].strip()
     body = _BOX.sub(_box, match["body"]).strip()
     anchors = _anchors(places.box_anchors(title, match["options"]))
-    if FOLDED in classes:
+    if FOLDED_CLASS in classes:
         return f"<details>\n<summary>{anchors}<b>{title}</b></summary>\n\n{body}\n\n</details>\n"
 
     heading = f"{anchors}**{title}**"

@@ -14,7 +14,7 @@ from sphinx.util import texescape
 
 from bookbuild.render import latex_tables
 from bookbuild.render.boxes import box
-from bookbuild.render.page import FOLDED
+from bookbuild.render.page import FOLDED_TAG
 from bookbuild.render.tree import raw_tex
 
 _STYLE = Path(__file__).parent / "static" / "bookstyle.sty"
@@ -110,7 +110,7 @@ class PrintLayout(SphinxPostTransform):
 
 def _is_for_the_screen(node: nodes.container) -> bool:
     classes = node["classes"]
-    if f"tag_{FOLDED}" in classes and "tag_solution" not in classes:
+    if f"tag_{FOLDED_TAG}" in classes and "tag_solution" not in classes:
         return True
     if "book-card-picture" in classes and "book-thumbnail" in node.parent["classes"]:
         return True

@@ -56,7 +56,10 @@ def fit(table: nodes.table) -> None:
 
 
 def _shares(least: list[int], most: list[int]) -> list[float]:
-    """Each column's part of the line. All get the same fraction of what they want above `least`."""
+    """Each column's part of the line, from its width when wrapped (`least`) and unwrapped (`most`).
+
+    Every column gets the same fraction of the difference between its two widths.
+    """
     spare = max(_LINE - sum(least), 0)
     wanted = max(sum(most) - sum(least), 1)
     granted = min(spare / wanted, 1)

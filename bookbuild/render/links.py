@@ -44,7 +44,7 @@ def _name_formula_links(app: Sphinx, doctree: nodes.document, page: str) -> None
 class ResolvePlaces(SphinxPostTransform):
     """Resolve what MyST cannot. The rest is left to MyST, which reports an unknown place."""
 
-    default_priority = 8
+    default_priority = 8  # before MyST's own resolver
 
     def run(self, **kwargs: Any) -> None:
         for link in list(self.document.findall(addnodes.pending_xref)):

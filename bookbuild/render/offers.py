@@ -60,9 +60,9 @@ class BookCitation(SphinxDirective):
         site = Runs.of(self.env).site
         entry = bibtex.book(site, __version__).strip()
         shown: list[nodes.Node] = [nodes.literal_block(entry, entry, language="bibtex")]
-        lacking = tools.lacking(site)
-        if lacking:
-            shown.append(nodes.paragraph("", lacking))
+        notice = tools.address_notice(site)
+        if notice:
+            shown.append(nodes.paragraph("", notice))
         if Path(self.config.book_source, CFF).exists():
             link = tools.download(f"{sources.FOLDER}/{CFF}", CFF)
             shown.append(tools.row([link]))

@@ -12,7 +12,8 @@ from bookbuild.record import Record
 from bookbuild.run.rewrite import with_parameters
 from bookbuild.run.spec import tags, title
 
-FOLDED = "folded"  # replaces the tag ``hide-input``, for which MyST-NB would make a fold of its own
+# Replaces a cell's tag ``hide-input``, for which MyST-NB would make a fold of its own.
+FOLDED_TAG = "folded"
 _METADATA = {
     "language_info": {"name": "python", "pygments_lexer": "python"},
     "mystnb": {"execution_mode": "off"},
@@ -33,7 +34,10 @@ class _Parts(NamedTuple):
 def chapter_page(
     executed: NotebookNode, record: Record, value: Callable[[str], str]
 ) -> NotebookNode:
-    """Numbers go into the text, and figures and tables leave their cells to become directives."""
+    """Numbers go into the text, and figures and tables leave their cells to become directives.
+
+    ``value`` gives the text of a quoted number, from its name.
+    """
     given = copy.deepcopy(executed.cells)
     given = [cell for cell in given if "injected-parameters" not in tags(cell)]
     for cell in given:
@@ -122,7 +126,7 @@ def _split(cell: NotebookNode) -> _Parts:
     hides_output = "hide-output" in tags(cell)
     if _is_folded(cell):
         kept = [tag for tag in tags(cell) if not tag.startswith("hide-")]
-        cell.metadata["tags"] = [*kept, FOLDED]
+        cell.metadata["tags"] = [*kept, FOLDED_TAG]
 
     for output in outputs:
         role = role_of(output)
@@ -156,7 +160,7 @@ def _cell_for_printed(parts: _Parts, hidden: bool) -> NotebookNode:
     """The code cell that the next printed output goes under, which is added if need be."""
     last = parts.shown[-1] if parts.shown else parts.cell
     # Only what a solution prints stays in its fold.
-    would_be_hidden = FOLDED in tags(last) and "solution" not in tags(last)
+    would_be_hidden = FOLDED_TAG in tags(last) and "solution" not in tags(last)
     if last.cell_type == "code" and not would_be_hidden:
         return last
     holder_tags = ["remove-input", "hide-output"] if hidden else ["remove-input"]

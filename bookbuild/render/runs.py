@@ -10,10 +10,14 @@ from bookbuild.record import Figure, Record
 
 @dataclass
 class Runs:
-    """The chapters and their runs. Chapters are read first, so the other pages see them all."""
+    """The chapters and their runs. Chapters are read first, so the other pages see them all.
+
+    A build is ``staged`` if bookbuild ran the chapters beforehand, and so has every file of each
+    figure. Under plain Jupyter Book it is not, and a figure has only its PNG.
+    """
 
     site: Site
-    staged: bool  # by bookbuild, so with every file of each figure; plain Jupyter Book has PNGs
+    staged: bool
     records: dict[str, Record] = field(default_factory=dict)
     published: dict[str, dict[str, str]] = field(default_factory=dict)  # each chapter's values
     titles: dict[str, str] = field(default_factory=dict)  # of all chapters, run or not

@@ -21,7 +21,7 @@ from sphinx.util.nodes import traverse_parent
 
 from bookbuild.render import api, statements
 from bookbuild.render.boxes import box
-from bookbuild.render.page import FOLDED
+from bookbuild.render.page import FOLDED_TAG
 from bookbuild.render.tree import figure_number
 
 _DATA = "search-places.js"
@@ -32,7 +32,7 @@ _END_OF_AUTHORS = re.compile(r"(?<![A-Z])\. ")  # a full stop that is not after 
 _SEARCHED = (nodes.paragraph, nodes.caption, nodes.math_block, nodes.literal_block)
 _UNSPOKEN = (nodes.raw, nodes.image, nodes.comment, nodes.literal_block, nodes.system_message)
 # Folded code and tables are much alike in every chapter, and the gallery repeats the figures.
-_UNSEARCHED_CLASSES = {f"tag_{FOLDED}", "screen-only", "book-shelf", "book-gallery-contents"}
+_UNSEARCHED_CLASSES = {f"tag_{FOLDED_TAG}", "screen-only", "book-shelf", "book-gallery-contents"}
 
 
 @dataclass

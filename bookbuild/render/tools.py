@@ -35,8 +35,8 @@ def repository(site: Site) -> list[str]:
     return [_link(site.repository, "Repository")] if site.repository else []
 
 
-def lacking(site: Site) -> str:
-    """What to say beside a BibTeX entry that has no address of its own."""
+def address_notice(site: Site) -> str:
+    """What to say beside a BibTeX entry that has no address of its own, or else nothing."""
     if site.base_url:
         return ""
     if site.repository or site.doi:
@@ -45,7 +45,7 @@ def lacking(site: Site) -> str:
 
 
 def of_figure(site: Site, record: Record, figure: Figure, *, staged: bool) -> list[str]:
-    """The links under a figure. Without ``staged`` there are no files to offer."""
+    """The links under a figure. Without ``staged`` (see `Runs`) there are no files to offer."""
     id = figure.id
     permanent = f'<a class="book-id" href="#fig-{id}" title="Permanent link">#fig-{id}</a>'
     code = f'<a href="#code-{id}" title="The cell that made this figure">Code</a>'
@@ -80,8 +80,8 @@ def _citation(site: Site, record: Record, figure: Figure) -> str:
         return "<span>No BibTeX: not the published figure</span>"
     link = download(f"figures/{figure.id}.bib", "Download .bib")
     body = f"{_copyable(entry)} {link}"
-    if lacking(site):
-        body += f"<p>{lacking(site)}</p>"
+    if address_notice(site):
+        body += f"<p>{address_notice(site)}</p>"
     return _fold("BibTeX", body, "book-cite")
 
 

@@ -55,7 +55,11 @@ def raw_tex(code: str) -> nodes.raw:
 
 
 def link_to(app: Sphinx, here: str, page: str, anchor: str, text: nodes.Node) -> nodes.reference:
-    """A link from the page ``here``; to the published book, if this build lacks the chapter."""
+    """A link from the page ``here`` to a place in ``page``.
+
+    If this build lacks that chapter, the link leads to the published book. If that has no address
+    either, it leads to the page which says that the chapter was not run.
+    """
     runs = Runs.of(app.env)
     if not runs.absent(Path(page).name):
         return make_refnode(app.builder, here, page, anchor, text)

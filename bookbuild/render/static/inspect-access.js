@@ -7,7 +7,7 @@ async () => {
   const drawings = "mjx-container > svg, mjx-assistive-mml, .book-chart svg";
   all(drawings).forEach((node) => node.replaceChildren());
   all(".screen-only tbody tr:nth-child(n + 4), .book-code .cell").forEach((node) => node.remove());
-  const seen = new Set();
+  const seen = new Set(); // one token of each kind of highlighting is enough to judge its colour
   for (const token of all(".highlight pre > span, .sig .sig-param span span")) {
     const kind = `${token.className} in ${token.parentElement.className}`;
     if (seen.has(kind)) token.remove();

@@ -1,12 +1,12 @@
 // What bookbuild.render.check asks about a page on a laptop. The file is one function expression.
 async () => {
-  const GLIMPSE = 60; // pixels of a picture that must show; anything lower is a formula or an icon
+  const GLIMPSE = 60; // pixels of a picture that must show; anything less tall is not a picture
   const all = (selector) => [...document.querySelectorAll(selector)];
   const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const load = (image) => Object.assign(image, { loading: "eager" }).decode();
-  // Colours are judged at once after a change of theme, and widths after a change of screen.
-  const still = document.head.appendChild(document.createElement("style"));
-  still.textContent = "*, ::before, ::after { transition: none !important }";
+  // Turn transitions off: colours and widths are read right after a change of theme or of screen.
+  const noTransitions = document.head.appendChild(document.createElement("style"));
+  noTransitions.textContent = "*, ::before, ::after { transition: none !important }";
   await window.MathJax?.startup?.promise;
   await Promise.all(all(".book-chart").map((chart) => chart.drawn));
   await Promise.allSettled([...document.images].map(load));

@@ -9,7 +9,8 @@
   const EXCERPT_WORDS = 40;
   const WORDS_BEFORE_MATCH = 12;
 
-  // The kind of a numbered thing, whole or cut short. In "lemmab6" the "b" belongs to the number.
+  // The kind of a numbered thing, whole or cut short. The word runs to its last letter, except that
+  // a letter between "lemma" or "-tion" and a digit is the section: "lemmab6" is Lemma B.6.
   const KIND =
     /\b(thm|theor|prop|lem|cor(?!r)|fig|rem|eq)[a-z]*?(?:(?=[a-z]\W?\d)(?<=lemma|tion)|(?![a-z]))/;
   // Its section and number, as people type them: "B.6", "b6", "B 6", "3,9" or "3-9".

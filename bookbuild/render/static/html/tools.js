@@ -8,13 +8,13 @@
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
   async function copy(button) {
-    const text = button.parentElement.querySelector("pre");
+    const block = button.parentElement.querySelector("pre");
     let copied = true;
     try {
-      await navigator.clipboard.writeText(text.textContent);
+      await navigator.clipboard.writeText(block.textContent);
     } catch {
       // Pages served over plain HTTP have no clipboard API.
-      getSelection().selectAllChildren(text);
+      getSelection().selectAllChildren(block);
       copied = document.execCommand("copy");
     }
     button.textContent = copied ? "Copied" : "Selected: copy it with the keyboard";
@@ -28,11 +28,11 @@
     script.src = `${link.href}.js`;
     script.onerror = () => location.assign(link.href);
     script.save = (text) => {
-      const copy = document.createElement("a");
+      const saver = document.createElement("a");
       // Not a blob, which WebKitGTK does not save.
-      copy.href = `data:application/octet-stream,${encodeURIComponent(text)}`;
-      copy.download = link.pathname.split("/").pop();
-      copy.click();
+      saver.href = `data:application/octet-stream,${encodeURIComponent(text)}`;
+      saver.download = link.pathname.split("/").pop();
+      saver.click();
       script.remove();
     };
     document.head.append(script);

@@ -59,7 +59,8 @@ window.BookWords = (() => {
   }
 
   class Index {
-    // `weights` names the fields of a text that are searched. A text may have a `weight` of its own.
+    // A text is an object, such as a passage or a card. `weights` has a weight for each of its fields
+    // that is searched. The text as a whole may have a `weight` too.
     constructor(texts, weights) {
       this.texts = texts;
       this.engine = new MiniSearch({
@@ -77,7 +78,7 @@ window.BookWords = (() => {
     }
 
     // Each match is a text and the terms of it that matched. Those with the most words of the query
-    // come first, and one that has only half as many as the best is left out.
+    // come first, and one that has at most half as many as the best is left out.
     find(query) {
       let results = this.engine.search(query);
       if (!results.length) {
