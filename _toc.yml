@@ -43,6 +43,7 @@ parts:
       - file: docs/your-transformer
       - file: docs/measuring
       - file: docs/your-layers
+      - file: docs/your-clouds
       - file: docs/your-operator
       - file: docs/your-model
       - file: docs/performance

@@ -2,6 +2,7 @@
 
 from .attention import Attention, AttentionMemory, CausalAttention, MeanHead
 from .book import ColdBook
+from .learning import Flights, LargeClouds
 from .live import Redraw
 from .measure import Case
 from .sampling import OneLayer, PreNormBlocks, TwoLayers, WideContext
@@ -41,6 +42,7 @@ GROUPS: dict[str, list[Case]] = {
         PreNormBlocks(dim=16),
     ],
     "context": [WideContext(dim=256)],
+    "learning": [Flights(seed=0), Flights(seed=1), Flights(seed=2), LargeClouds(40, 10_000, dim=3)],
     "live": [Redraw()],
     "book": [ColdBook("full")],
     "book-quick": [ColdBook("quick")],

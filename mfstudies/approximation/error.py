@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mfcore import validate as check
-from mfcore.layers import Layer
+from mfcore.layers import Affine, Layer, Transformer
 from mfcore.measures import Measure
 from mfcore.reference import Reference, require_model
 from mfcore.sampling import MAX_SIZE, Experiment, SamplingError, Sweep
@@ -38,10 +38,15 @@ class ApproximationError(SamplingError):
         each law.
     reference : str
         How the exact output was found, for the law with the highest floor.
+    nothing : (float, float) or None
+        The same two ends for the floor of doing nothing, the worst
+        :math:`\mathsf W_1(\mu, F(\mu))`. It is None if it was not asked for, or if the operator
+        changes the dimension.
     """
 
     worst: np.ndarray
     floors: Array
+    nothing: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         for array in [self.sizes, self.lower, self.upper, self.worst, self.floors, *self.samples]:
@@ -63,16 +68,30 @@ class ApproximationError(SamplingError):
         return float(self.floors[:, 0].max())
 
     def table(self) -> Any:
-        """The table of `SamplingError`, with the columns worst, floor_lower and floor after it."""
+        """The table of `SamplingError`, with the columns worst, floor_lower and floor after it.
+
+        Where doing nothing was measured, nothing_lower and nothing_upper follow.
+        """
         rows = super().table()
-        return rows.assign(worst=self.worst, floor_lower=self.floor_lower, floor=self.floor)
+        rows = rows.assign(worst=self.worst, floor_lower=self.floor_lower, floor=self.floor)
+        if self.nothing is not None:
+            rows["nothing_lower"], rows["nothing_upper"] = self.nothing
+        return rows
 
     def plot(self, ax: Any = None, **style: Any) -> Any:
-        """Draw the error as `SamplingError` does, and the floor's bracket as a level band."""
+        """Draw the error as `SamplingError` does, and the floor's bracket as a level band.
+
+        The floor of doing nothing is a grey guide, at the middle of its bracket.
+        """
         from mfcore import figures
+        from mfcore.figures import results
 
         ax = super().plot(ax, **style)
         colour = ax.lines[-1].get_color()
+        if self.nothing is not None and self.nothing[1] > 0:
+            level = np.full(len(self.sizes), np.mean(self.nothing))
+            results.guide(ax, self.sizes, level, "doing nothing")
+            results.legend(ax)
         ax.axhline(self.floor, color=colour, linestyle=":")
         bottom = max(self.floor_lower, self.floor / 10)  # a log axis cannot reach down to 0
         ax.axhspan(bottom, self.floor, color=colour, alpha=0.1, lw=0)
@@ -83,7 +102,10 @@ class ApproximationError(SamplingError):
     def __repr__(self) -> str:
         table = super().table().assign(worst=self.worst)
         text = table.to_string(index=False, float_format="{:.4g}".format)
-        return f"{text}\nfloor: {self.floor_lower:.4g} to {self.floor:.4g}\n{self.reference}."
+        lines = [text, f"floor: {self.floor_lower:.4g} to {self.floor:.4g}"]
+        if self.nothing is not None:
+            lines.append(f"floor of doing nothing: {self.nothing[0]:.4g} to {self.nothing[1]:.4g}")
+        return "\n".join([*lines, f"{self.reference}."])
 
 
 def approximation_error(
@@ -98,6 +120,7 @@ def approximation_error(
     floor_points: int = 1024,
     grid: tuple[float, float] | None = None,
     tolerance: float | None = 0.1,
+    nothing: bool = True,
     workers: int | None = None,
     progress: bool | None = None,
 ) -> ApproximationError:
@@ -122,6 +145,8 @@ def approximation_error(
     tolerance : float
         How far the reference may be off, as a share of the highest floor. That error is added to
         the floor's bracket. None tests nothing, and takes `grid` as it is.
+    nothing : bool
+        Whether to measure the floor of the identity map too, which a useful model must beat.
     """
     family = require_laws(laws)
     model = require_model(model, family[0])
@@ -138,6 +163,11 @@ def approximation_error(
 
     floors = Floors(model, family, answers, floor_points, grid, tolerance, sweep.entropy)
     floor_brackets, highest_output = floors.measure()
+    unmoved = None
+    if nothing and model.input_dim == model.output_dim:
+        identity = Transformer([Affine(np.eye(model.input_dim))])
+        idle = Floors(identity, family, answers, floor_points, grid, tolerance, sweep.entropy)
+        unmoved = _highest_floor(idle)
 
     by_law = []
     for law, answer in zip(family, answers, strict=True):
@@ -161,7 +191,18 @@ def approximation_error(
         reference_error=highest_output.error,
         worst=np.array(worst),
         floors=floor_brackets,
+        nothing=unmoved,
     )
+
+
+def _highest_floor(idle: Floors) -> tuple[float, float]:
+    """The two ends of the identity's floor, on the worst law."""
+    try:
+        brackets, _ = idle.measure()
+    except RuntimeError as error:
+        raise RuntimeError(f"for doing nothing, which nothing=False leaves out: {error}") from None
+    lower, upper = brackets.max(axis=0)
+    return float(lower), float(upper)
 
 
 def _worst_case(estimates: Array) -> tuple[int, Array]:

@@ -12,9 +12,9 @@ COMPILER_OPTIONS = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emi
 
 
 @functools.cache
-def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
-    """`function` under `jax.jit`. It is compiled anew for each value of the `static` arguments."""
-    return jax.jit(function, static_argnames=static, compiler_options=known_options())
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` under `jax.jit`."""
+    return jax.jit(function, compiler_options=known_options())
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""A target for each token, found by optimal transport from the model's outputs."""
+"""Optimal transport between clouds, and from it a target for each token."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,48 +6,61 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from mfcore._transport import pot
+from mfcore.measures import Empirical
+from mfcore.validate import Array
 
-from ._data import Points
+from ._data import thin
 
 #: Off the line, a step uses so many random points of a target, or one a token if that is more.
 DRAWN = 128
+#: POT's limit on its pivots. Its default stops short of the optimum.
+MOST_PIVOTS = 10**8
 
 
-def match(outputs: Points, targets: Points) -> Points:
-    """Reorder each target cloud into an optimal pairing with its output cloud."""
-    reordered = []
-    for output, target in zip(outputs, targets, strict=True):
-        _, partners = linear_sum_assignment(cdist(output, target))
-        reordered.append(target[partners])
-    return np.stack(reordered)
+def match(output: NDArray, target: Array) -> Array:
+    """Reorder the (N, k) target into an optimal pairing with the (N, k) output."""
+    _, partners = linear_sum_assignment(cdist(output, target))
+    return target[partners]
 
 
-def centres(output: NDArray, target: NDArray, rng: np.random.Generator) -> NDArray:
-    """For each output token, the mean of the mass that an optimal plan for W2 sends it to.
-
-    `output` has shape (N, k) and `target` has shape (M, k). The result is like `output`.
-    """
-    if target.shape[1] == 1:
-        return _centres_on_the_line(output, target)
-    most = max(len(output), DRAWN)
-    if len(target) > most:
-        target = rng.choice(target, most, replace=False)
-    costs = cdist(output, target, "sqeuclidean")
+def optimal_plan(source: Empirical, target: Empirical, metric: str) -> Array:
+    """The (N, M) masses that move, for the cost that SciPy calls `metric`."""
+    costs = cdist(source.points, target.points, metric)
     if costs.max() > 0:
         costs /= costs.max()  # POT's tolerances are absolute
-    output_masses = np.full(len(output), 1 / len(output))
-    target_masses = np.full(len(target), 1 / len(target))
-    plan = pot.load().emd(output_masses, target_masses, costs, numItermax=10**8, center_dual=False)
-    return len(output) * plan @ target
+    given = source.weights / source.weights.sum()
+    wanted = target.weights / target.weights.sum()
+    return pot.load().emd(given, wanted, costs, numItermax=MOST_PIVOTS, center_dual=False)
 
 
-def _centres_on_the_line(output: NDArray, target: NDArray) -> NDArray:
-    """The token of rank i goes to the i-th of N slices of the sorted target, of equal mass."""
-    tokens = len(output)
-    points = len(target)
-    running_sums = np.append(0, np.sort(target[:, 0]).cumsum(dtype=float))
-    borders = np.linspace(0, points, tokens + 1)
-    slice_sums = np.diff(np.interp(borders, np.arange(points + 1), running_sums))
-    slice_means = slice_sums * tokens / points
-    ranks = output.argsort(axis=0).argsort(axis=0)
-    return slice_means[ranks]
+def centres(output: Empirical, target: Empirical, rng: np.random.Generator) -> Array:
+    """For each output token, the mean of the mass that an optimal plan for W2 sends it to.
+
+    The result is shaped like the output's points.
+    """
+    if target.dim == 1:
+        return _centres_on_the_line(output, target)
+    drawn = thin(target, max(len(output), DRAWN), rng)
+    plan = optimal_plan(output, drawn, "sqeuclidean")
+    sent = plan.sum(axis=1, keepdims=True)
+    # A token that is too light to be moved stays where it is.
+    return np.divide(plan @ drawn.points, sent, out=output.points.copy(), where=sent > 0)
+
+
+def _centres_on_the_line(output: Empirical, target: Empirical) -> Array:
+    """In order of rank, each token takes a slice of the sorted target that has its own mass."""
+    target_order = target.points[:, 0].argsort()
+    places = target.points[target_order, 0]
+    masses = target.weights[target_order]
+    running_masses = np.append(0, masses.cumsum())
+    running_sums = np.append(0, (masses * places).cumsum())
+
+    token_order = output.points[:, 0].argsort()
+    borders = np.append(0, output.weights[token_order].cumsum())
+    slice_sums = np.diff(np.interp(borders, running_masses, running_sums))
+    slice_masses = np.maximum(np.diff(borders), np.finfo(float).eps)
+    # The mean of a very light slice is lost in round-off, but it lies between the slice's ends.
+    ends = places[np.searchsorted(running_masses[1:-1], borders)]
+    slice_means = np.clip(slice_sums / slice_masses, ends[:-1], ends[1:])
+    ranks = token_order.argsort()
+    return slice_means[ranks, None]

@@ -3,6 +3,7 @@
 Block i takes tokens of dimension ``dims[i]`` to dimension ``dims[i + 1]``.
 """
 
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -12,8 +13,6 @@ import numpy as np
 
 from mfcore.layers import Attention, FeedForward, Transformer
 from mfcore.validate import Array
-
-from ._data import Points
 
 # Arrays with a leading axis over the blocks. Every block is padded with zeros to the full width,
 # so that one compiled block serves them all. A mask keeps the padding at zero.
@@ -26,11 +25,6 @@ NEW_COORDINATE_SCALE = 0.3
 KINK_SCALE = 0.5
 #: Attention starts weak, so that the whole model starts near the identity.
 ATTENTION_SCALE = 0.1
-
-
-def pad(points: Points, width: int) -> Points:
-    """(count, N, d) points with zeros after their coordinates, as (count, N, width)."""
-    return np.pad(points, ((0, 0), (0, 0), (0, width - points.shape[2])))
 
 
 def initial_weights(
@@ -89,27 +83,31 @@ def _linear_network(
     return values
 
 
-def forward(weights: Weights, clouds: jax.Array) -> jax.Array:
-    """Eq. 2.5 on padded clouds of shape (count, N, width), each being its own context."""
-    outputs, _ = jax.lax.scan(_block, clouds, weights)
+def forward(weights: Weights, clouds: jax.Array, masses: jax.Array) -> jax.Array:
+    """Eq. 2.5 on padded clouds of shape (count, N, width), each being its own context.
+
+    `masses` has shape (count, N). It is 0 for a token that only fills a cloud up.
+    """
+    log_masses = jnp.log(masses / masses.max(-1, keepdims=True))
+    outputs, _ = jax.lax.scan(partial(_block, log_masses), clouds, weights)
     return outputs
 
 
-def _block(clouds: jax.Array, block: Weights) -> tuple[jax.Array, None]:
+def _block(log_masses: jax.Array, clouds: jax.Array, block: Weights) -> tuple[jax.Array, None]:
     """One block, as a step of `jax.lax.scan`, which has nothing to collect."""
     if "A" in block:
-        clouds = clouds + _attention(clouds, block["A"], block["V"])
+        clouds = clouds + _attention(clouds, log_masses, block["A"], block["V"])
     units = jax.nn.relu(clouds @ block["W1"].T + block["b1"])
     return units @ block["W2"].T + block["b2"], None
 
 
-def _attention(clouds: jax.Array, A: jax.Array, V: jax.Array) -> jax.Array:
+def _attention(clouds: jax.Array, log_masses: jax.Array, A: jax.Array, V: jax.Array) -> jax.Array:
     """The sum of the heads, shaped like `clouds`. A and V have shape (heads, width, width)."""
     count, tokens, width = clouds.shape
     # One row for each (token, head) pair turns all heads into a single matrix product.
     side_by_side = A.transpose(1, 0, 2).reshape(width, -1)  # (width, heads * width)
     queries = (clouds @ side_by_side).reshape(count, -1, width)
-    scores = queries @ clouds.mT  # (count, tokens * heads, tokens)
+    scores = queries @ clouds.mT + log_masses[:, None]  # (count, tokens * heads, tokens)
     tilts = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
     means = (tilts @ clouds) / tilts.sum(-1, keepdims=True)
     return means.reshape(count, tokens, -1) @ V.mT.reshape(-1, width)

@@ -163,3 +163,19 @@ def test_bad_input_is_refused(change, message):
     given = {"model": identity(1), "laws": LINE, "operator": doubled, "sizes": [8]}
     with pytest.raises((TypeError, ValueError), match=message):
         approximation_error(**given | change)
+
+
+def test_doing_nothing_is_measured_beside_the_model():
+    def heat(law):
+        return mf.Gaussian(law.mean, law.cov + 0.44)
+
+    laws = [mf.Gaussian(0, 4), mf.Gaussian(1, 1)]
+    arguments = (mf.Affine(3), laws, heat, [8, 16], 2)
+    found = approximation_error(*arguments)
+    truth = (1.2 - 1) * np.sqrt(2 / np.pi)
+    lower, upper = found.nothing
+    assert 0.9 * truth < lower <= truth and upper == pytest.approx(truth, rel=0.03)
+    assert "doing nothing" in repr(found) and found.table()["nothing_upper"][0] == upper
+    assert "doing nothing" in [line.get_label() for line in found.plot().lines]
+    without = approximation_error(*arguments, nothing=False)
+    assert without.nothing is None and without.floor == found.floor
