@@ -15,6 +15,7 @@ from contextlib import contextmanager
 import pytest
 from marionette_driver.marionette import Marionette
 from selenium import webdriver
+from selenium.common.exceptions import NoSuchFrameException
 
 PATIENCE = 180  # seconds, for a busy machine
 
@@ -82,10 +83,16 @@ class Browser:
         self.run(f"document.querySelector(`{selector}`).scrollIntoView({MIDDLE})")
         return self.driver.find_element("css selector", selector)
 
+    def has_loaded(self, ending):
+        loaded = f"() => location.href.endsWith('{ending}') && document.readyState == 'complete'"
+        try:
+            return self.ask(loaded)
+        except NoSuchFrameException:  # WebKit left the old page while it was being asked
+            return False
+
     def follow(self, selector, ending):
         self.find(selector).click()
-        loaded = f"() => location.href.endsWith('{ending}') && document.readyState == 'complete'"
-        wait(lambda: self.ask(loaded), ending)
+        wait(lambda: self.has_loaded(ending), ending)
         self.ask(self.book.settled)
         return self.ask(self.book.arrival)
 
