@@ -9,7 +9,11 @@ from bs4 import BeautifulSoup
 from bookbuild.render import check
 
 SITE = Path(__file__).resolve().parents[2] / "_build" / "html"
-SCREENS = {"phone": {"width": 360, "height": 640}, "laptop": check.LAPTOP}
+SCREENS = {
+    "phone": {"width": 360, "height": 640},
+    "laptop": check.LAPTOP,
+    "small laptop": {"width": 1280, "height": 640},  # what the browser's own bars leave
+}
 
 # Formulas and charts are drawn, and the page has stopped moving.
 SETTLED = """async () => {

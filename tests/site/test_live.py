@@ -37,6 +37,11 @@ def phone(readers):
 
 
 @pytest.fixture(scope="module")
+def small_laptop(readers):
+    return readers("small laptop")
+
+
+@pytest.fixture(scope="module")
 def opened(phone, live_page):
     anchor = live_page.partition("#")[2]
     return phone.open(live_page).locator(f"#{anchor} .book-chart" if anchor else ".book-chart")
@@ -102,13 +107,13 @@ def test_nothing_covers_a_control_after_a_swipe_down_and_back(chart):
     assert chart.evaluate(COVERED) == []
 
 
-def test_tabbing_to_a_control_shows_the_whole_picture_on_a_laptop(reader, live_page):
-    tab = reader.open(live_page)
+def test_tabbing_to_a_control_shows_the_whole_picture_on_a_laptop(small_laptop, live_page):
+    tab = small_laptop.open(live_page)
     header = tab.locator(".bd-header-article").bounding_box()["height"]
     for chart in tab.locator(".book-chart").all():
         chart.evaluate(FOCUS_ABOVE)
         tab.keyboard.press("Tab")
-        tab.evaluate(reader.settled)
+        tab.evaluate(small_laptop.settled)
         focused = chart.locator("input:focus").bounding_box()
         assert chart.locator("svg").bounding_box()["y"] >= header - 1
         assert focused["y"] + focused["height"] <= tab.viewport_size["height"]
