@@ -47,13 +47,13 @@ def require_partners(pairs: list[Pair]) -> None:
 
 
 def _require_clouds(name: str, value: Any) -> list[Empirical]:
-    if isinstance(value, Mapping | str) or not np.iterable(value):
-        raise TypeError(f"{name} must be a list of clouds, got {type(value).__name__}")
     if getattr(value, "ndim", None) == 2:
         raise ValueError(
             f"{name} must be a list of clouds, but is one table of shape {np.shape(value)}. "
             f"If each row is a cloud on the line, pass {name}[:, :, None]"
         )
+    if isinstance(value, Mapping | str) or not np.iterable(value):
+        raise TypeError(f"{name} must be a list of clouds, got {type(value).__name__}")
     clouds = [_require_cloud(f"{name}[{i}]", cloud) for i, cloud in enumerate(value)]
     if not clouds:
         raise ValueError(f"{name} is empty: give at least one cloud")
