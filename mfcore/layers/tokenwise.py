@@ -127,7 +127,7 @@ class FeedForward(Layer):
     def __call__(self, mu: Measure | None, x: ArrayLike) -> Array:
         r""":math:`\phi(x)` for each row of `x`, shape (m, k). The context may be None."""
         tokens = check.points("x", x, self.input_dim)
-        check.fits(f"x, with {len(tokens):,} rows,", len(tokens) * self.output_dim)
+        check.fits(f"x, with {len(tokens):,} rows,", len(tokens) * max(self.W2.shape))
         output = np.empty((len(tokens), self.output_dim))
         block = max(FEWEST_ROWS, CACHED_NUMBERS // len(self.W1))
         for start in range(0, len(tokens), block):
