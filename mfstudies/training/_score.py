@@ -18,7 +18,14 @@ LINE_STYLES = {NOTHING: "--", SHIFT: "-.", NOISE: ":"}
 
 
 class Estimate(NamedTuple):
-    """A mean over pairs of clouds, and the ends of its 95% interval."""
+    """A mean over pairs of clouds, with its 95% interval.
+
+    Attributes
+    ----------
+    mean : float
+    low, high : float
+        The ends of the interval.
+    """
 
     mean: float
     low: float
