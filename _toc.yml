@@ -35,6 +35,10 @@ parts:
     numbered: 1
     chapters:
       - file: chapters/17-methods
+  - caption: Learning
+    numbered: 1
+    chapters:
+      - file: chapters/18-learning
   - caption: Manual
     chapters:
       - file: docs/rerunning
