@@ -90,9 +90,9 @@ class RareKey:
 
     def model(self, s: float) -> Transformer:
         """The model that solves the task at ``s=1``, and ignores its context at ``s=0``."""
-        head = Attention(A=[[0, 0], [self.kappa, 0]], V=[[1, 0]], W=[[1], [0]])
+        head = Attention(A=[[0.0, 0.0], [self.kappa, 0.0]], V=[[1, 0]], W=[[1], [0]])
         steepness = 1 / (self.ENOUGH_ATTENTION * self.kappa)
-        network = FeedForward(W1=[[0, 1], [-steepness, 1]], W2=[[1, -s]])
+        network = FeedForward(W1=[[0.0, 1.0], [-steepness, 1.0]], W2=[[1.0, -s]])
         return Transformer([head, network])
 
     def sample(
