@@ -11,6 +11,13 @@ from mfstudies.tails import output_tail
 LAW = mf.Gaussian(0, 0.5)
 
 
+@pytest.fixture(autouse=True)
+def default_style():
+    """Other tests leave the book's style behind."""
+    with plt.style.context("default"):
+        yield
+
+
 @pytest.fixture(scope="module")
 def results():
     def of(model):
