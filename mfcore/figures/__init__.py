@@ -6,15 +6,14 @@ A figure is made in four steps. `tidy` gathers results into a table, `panels` ma
 Series differ in marker and dash as well as in colour, so they survive greyscale printing and
 colour blindness. Type is large for the figure's size, so it survives a journal's column.
 
-Attributes:
-    PALETTE: Colours of the Okabe-Ito palette. The first four are also named ``BLUE``,
-        ``ORANGE``, ``GREEN`` and ``RED``.
-    THEORY: Keyword arguments for a curve that comes from a formula.
-    GUIDE: Keyword arguments for a reference slope or level.
-    SHADE: Keyword arguments for a grey region that shows no data.
-    PANEL: For `tidy`, the meaning of the column ``panel``.
-    CURVE: The same for ``panel`` and ``series``.
-    INTERVAL: The same for ``low`` and ``high``.
+It also has these constants.
+
+- ``PALETTE`` holds the Okabe-Ito colours. The first four are also named ``BLUE``, ``ORANGE``,
+  ``GREEN`` and ``RED``.
+- ``THEORY``, ``GUIDE`` and ``SHADE`` are keyword arguments for a curve that comes from a formula, a
+  reference slope or level, and a grey region that shows no data.
+- ``PANEL``, ``CURVE`` and ``INTERVAL`` give `tidy` the meanings of the column ``panel``, of
+  ``panel`` and ``series``, and of ``low`` and ``high``.
 """
 
 from .labels import frame, legend, plain_ticks
