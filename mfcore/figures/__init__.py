@@ -1,7 +1,8 @@
-"""One look for every figure. Importing this package loads matplotlib and seaborn.
+"""One look for every figure. Importing this package loads Matplotlib and pandas.
 
-A figure is made in four steps. `tidy` gathers results into a table, `panels` makes the axes,
-`curves` draws the table's rows, and `frame` labels the axes.
+``plt.style.use(figures.STYLE)`` gives Matplotlib the book's type, colours and sizes. Nothing else
+here changes its settings. The chapters then draw with Matplotlib itself, and take from here
+a `series`' markers and dashes, `curves` with their intervals, and a few notes and labels.
 
 Series differ in marker and dash as well as in colour, so they survive greyscale printing and
 colour blindness. Type is large for the figure's size, so it survives a journal's column.
@@ -19,7 +20,20 @@ It also has these constants.
 from .labels import frame, legend, plain_ticks
 from .layout import label_panels, own_rows, panels, slide, subplots
 from .marks import arrow, band, curves, ellipse, note
-from .style import BLUE, GREEN, GUIDE, ORANGE, PALETTE, RED, SHADE, THEORY, series, shades, styled
+from .style import (
+    BLUE,
+    GREEN,
+    GUIDE,
+    ORANGE,
+    PALETTE,
+    RED,
+    SHADE,
+    STYLE,
+    THEORY,
+    series,
+    shades,
+    styled,
+)
 from .tables import CURVE, INTERVAL, PANEL, rows, tidy
 
 __all__ = [
@@ -33,6 +47,7 @@ __all__ = [
     "PANEL",
     "RED",
     "SHADE",
+    "STYLE",
     "THEORY",
     "arrow",
     "band",

@@ -11,8 +11,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .style import use_book_style
-
 # Sizes, in inches.
 _ONE_PANEL_WIDTH = 4.6
 _FULL_WIDTH = 6.6  # a page's text
@@ -28,12 +26,11 @@ _VALUES: WeakKeyDictionary[Axes, dict[str, Any]] = WeakKeyDictionary()
 def subplots(
     rows: int = 1, columns: int = 1, *, height: float | None = None, **options: Any
 ) -> tuple[Figure, Any]:
-    """Set the book's style and return ``(figure, axes)``, as ``plt.subplots`` does.
+    """Return ``(figure, axes)``, as ``plt.subplots`` does, at one of the book's sizes.
 
     The width is fixed: 4.6 inches for one column of panels and 6.6 for more. `height` is the
     whole figure's, in inches.
     """
-    use_book_style()
     width = _ONE_PANEL_WIDTH if columns == 1 else _FULL_WIDTH
     if height is None:
         height = _EXTRA_HEIGHT + _ROW_HEIGHT * rows

@@ -1,11 +1,13 @@
 """The book's colours, markers, dashes and type."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-import seaborn as sns
+
+STYLE = Path(__file__).with_name("book.mplstyle")
 
 BLUE = "#0072B2"
 ORANGE = "#E69F00"
@@ -23,41 +25,6 @@ _MARKERS = "os^Dv<P"
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1.5, 1.2)), (0, (8, 2)))
 # Beyond this place on its scale, viridis is too pale to see on white.
 _LIGHTEST_SHADE = 0.85
-
-_SETTINGS: dict[Any, Any] = {
-    "font.family": "STIXGeneral",  # ships with matplotlib, so every machine draws the same
-    "mathtext.fontset": "stix",
-    "font.size": 12,
-    "axes.titlesize": 12,
-    "axes.labelsize": 12,
-    "xtick.labelsize": 11,
-    "ytick.labelsize": 11,
-    "legend.fontsize": 10.5,
-    "legend.title_fontsize": 10.5,
-    "legend.frameon": False,
-    "legend.labelspacing": 0.25,
-    "legend.handletextpad": 0.5,
-    "legend.borderaxespad": 0.3,
-    "legend.columnspacing": 1.2,
-    "axes.titlelocation": "left",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.prop_cycle": plt.cycler(color=PALETTE),
-    "image.cmap": "cividis",
-    "lines.linewidth": 1.5,
-    "lines.markersize": 4.5,
-    "figure.dpi": 150,
-    "savefig.dpi": 300,
-    "savefig.facecolor": "white",
-    "pdf.fonttype": 42,
-    "ps.fonttype": 42,
-}
-
-
-def use_book_style() -> None:
-    """Put the book's settings into Matplotlib's ``rcParams``."""
-    plt.rcParams.update(sns.axes_style("ticks"))
-    plt.rcParams.update(_SETTINGS)
 
 
 def series(index: int, **overrides: Any) -> dict[str, Any]:
