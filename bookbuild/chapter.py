@@ -7,18 +7,19 @@ bookbuild has it write every figure's files, to the folder named in ``BOOKBUILD_
 import math
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
 from bookbuild import prose, record
-from bookbuild.errors import ChapterSkipped, ChecksFailed
-from bookbuild.notebook import display, drift, tables
-from bookbuild.notebook.pictures import Pictures
+from bookbuild.errors import BookError, ChapterSkipped, ChecksFailed
+from bookbuild.notebook import display, tables
+from bookbuild.notebook.publisher import Publisher
+from bookbuild.notebook.screen import Screen
 from bookbuild.notebook.session import Session
 from bookbuild.record import OUTPUT_VARIABLE
 from bookbuild.text import literal, one_line
@@ -65,7 +66,8 @@ class Chapter:
         # again and nothing is written.
         self._in_build = bool(output)
         self._result = result
-        self._pictures = Pictures(self._session, folder if self._in_build else None)
+        self._screen = Screen(self._session)
+        self._outlet = Publisher(folder, settings) if self._in_build else self._screen
         self._record = record.Record(
             name,
             kind=settings.kind,
@@ -121,7 +123,9 @@ class Chapter:
         rtol: float = 1e-6,
         atol: float = 0.0,
     ) -> None:
-        """Show a figure with its caption, and close it. `save` writes it to a file.
+        """Show a figure with its caption, or with a notice if the reader's code has changed it.
+
+        Until its cell ends it is pyplot's current figure, so ``plt.savefig`` saves it.
 
         Args:
             figure: The Matplotlib figure.
@@ -132,8 +136,8 @@ class Chapter:
             caption: Plain text with ``$maths$``, which stands alone.
             alt: What the picture shows, for someone who cannot see it.
             result: The statement of the paper that it illustrates, if not the chapter's.
-            columns: The meaning of every column of ``data``. A table from `mfcore.figures.tidy`
-                carries its own, and any other needs this.
+            columns: The meaning of every column of ``data``, in the order that its CSV has them.
+                A table from `mfcore.figures.tidy` carries its own, and any other needs this.
             live: An Altair chart that takes the figure's place on a screen.
             prompt: What the reader should try with that chart.
             slide: A single panel of the same data, for talks.
@@ -141,12 +145,12 @@ class Chapter:
             atol: See ``rtol``.
         """
         what = f"figure {id!r}"
-        self._session.require_current()
+        self._outlet.require_current()
         self._check_id(id)
         _check_tolerance(what, rtol, atol)
         if not isinstance(data, DataFrame) or data.empty:
             raise ValueError(f"{what}: data must be a DataFrame with at least one row")
-        table = tables.with_index(data)
+        table, meanings = self._outlet.described(tables.with_index(data), columns, what)
         entry = record.Figure(
             id,
             title=_required(what, "title", title),
@@ -155,7 +159,7 @@ class Chapter:
             result=_required(what, "result", result or self._result),
             rtol=rtol,
             atol=atol,
-            columns=tables.meanings(table, columns, what),
+            columns=meanings,
             live=live is not None,
             prompt=one_line(prompt),
             slide=slide is not None,
@@ -163,41 +167,29 @@ class Chapter:
         if entry.live != bool(entry.prompt):
             raise ValueError(f"{what}: live needs a prompt, and prompt a live chart")
 
-        pictures = {id: figure}
-        if slide is not None:
-            pictures[f"{id}-slide"] = slide
-        for picture in pictures.values():
-            plt.close(picture)  # or a notebook would show it again
-        for name, picture in pictures.items():
-            drift.compare(picture, table, f"figure {name!r}")
-        chart = "" if live is None else self._pictures.chart(live, id)
-
-        self._session.figures.update(pictures)
+        self._outlet.figure(entry, table, figure, slide, live)
         self._record.figures.append(entry)
-        png = self._pictures.draw(figure, id)
-        if not self._in_build:
-            display.figure(entry, png, chart)
-            return
 
-        tables.write_csv(table, self._record.folder / f"{id}.csv")
-        if slide is not None:
-            self._pictures.draw(slide, f"{id}-slide")
-        if chart:
-            (self._record.folder / f"{id}-chart.json").write_text(chart, "utf-8")
-        display.figure(entry, png, chart="")  # the renderer takes the chart from its file
+    def save(
+        self,
+        id: str,
+        path: str | os.PathLike[str],
+        *,
+        width: float | None = None,
+        dpi: float = 300,
+    ) -> None:
+        """Write a figure to a PDF, SVG or PNG file, with its fonts in it.
 
-    def save(self, id: str, path: str | os.PathLike[str], *, width: float | None = None) -> None:
-        """Write a figure, as last drawn, to a PDF, SVG or PNG file.
-
-        One made with other parameters is stamped, and one that other code may have changed has a
-        line under it which says so.
+        If it is not the published figure, a small line under it says so. If its cell has failed or
+        its table has changed since it was drawn, nothing is written.
 
         Args:
             id: The figure's id, or ``ID-slide`` for its slide.
             path: The file, whose suffix gives the format.
             width: Of the page, from 3 to 20 inches. In a narrow one, panels are stacked.
+            dpi: The dots per inch of a PNG, and of any image inside a PDF or SVG.
         """
-        self._pictures.save(id, path, width)
+        self._screen.save(id, path, width, dpi)
 
     def table(
         self,
@@ -224,11 +216,13 @@ class Chapter:
             atol: See ``rtol``.
         """
         what = f"table {id!r}" if id else "table"
-        self._session.require_current()
+        self._outlet.require_current()
         _check_tolerance(what, rtol, atol)
         frame = tables.with_index(frame)
         caption = one_line(caption)
-        meanings = tables.meanings(frame, columns, what) if id or columns else {}
+        meanings: dict[str, str] = {}
+        if id or columns:
+            frame, meanings = self._outlet.described(frame, columns, what)
 
         shown = frame.assign(**{name: frame[name].map(literal) for name in verbatim})
         if show is not None:
@@ -236,14 +230,34 @@ class Chapter:
         if id is not None:
             self._check_id(id)
             self._record.tables.append(record.Table(id, caption, meanings, rtol, atol))
-            if self._in_build:
-                tables.write_csv(frame, self._record.folder / f"{id}.csv")
-        text = f"{caption}\n\n{tables.markdown(shown)}".strip()
-        display.markdown(text, kind="table", id=id, caption=caption)
+        self._outlet.table(id, frame, tables.markdown(shown), caption)
+
+    @contextmanager
+    def claims(self) -> Iterator[None]:
+        """Enclose a cell's values and checks, which are about the book's own experiment.
+
+        A reader's edit may remove a case that they name. The cell then says so in words, and the
+        notebook goes on. Without an edit, an error is raised as usual.
+        """
+        self._outlet.require_current()
+        try:
+            yield
+        except BookError:
+            raise
+        except Exception as error:
+            if not self._session.edits.found():
+                raise
+            cause = literal(f"{type(error).__name__}: {error}")
+            self.check("The experiments still have all that the text quotes", False, cause)
+            display.markdown(
+                "**The text quotes something that your experiment no longer has** "
+                f"({cause}). Its numbers here do not follow your run. No figure depends on them.",
+                kind="notice",
+            )
 
     def check(self, claim: str, passed: Any, detail: str = "") -> None:
         """Record whether the run supports a claim of the text. `finish` reports it."""
-        self._session.require_current()
+        self._outlet.require_current()
         checklist = self._session.checklist
         if not self._in_build:
             checklist.drop_earlier_version(claim)
@@ -278,7 +292,7 @@ class Chapter:
 
     def _quote(self, name: str, text: str, x: Any, rtol: float, atol: float) -> None:
         """Record a value for the text: ``text`` as it is printed, and ``x`` before rounding."""
-        self._session.require_current()
+        self._outlet.require_current()
         _check_tolerance(f"value {name!r}", rtol, atol)
         if not re.fullmatch(r"\w+", name, re.ASCII):
             raise ValueError(f"name must be letters, digits and underscores; got {name!r}")

@@ -16,6 +16,10 @@ class ParameterError(BookError, ValueError):
     """A parameter has an unknown name, the wrong type or a value out of range."""
 
 
+class OutOfDate(BookError):
+    """A notebook's cell would show results that no longer follow from the cells above."""
+
+
 class UnknownChapter(BookError):
     """The command line names a chapter that the book does not have."""
 

@@ -31,6 +31,12 @@ class Figure:
     prompt: str = ""  # what to try with that chart
     slide: bool = False  # whether ``ID-slide.pdf``, ``.svg`` and ``.png`` hold a version for talks
 
+    @property
+    def full_caption(self) -> str:
+        """The title, the caption and any prompt, as Markdown."""
+        heading = self.title.rstrip(".")
+        return f"**{heading}.** {self.caption} {self.prompt}".strip()
+
 
 @dataclass
 class Table:

@@ -4,7 +4,6 @@ This is how `Chapter.save` fits a figure into a journal's column. The figure is 
 size, with its small type enlarged, and the file is then scaled.
 """
 
-import copy
 import io
 import re
 from collections.abc import Iterable
@@ -20,7 +19,6 @@ from matplotlib.transforms import Bbox
 from bookbuild.notebook import outputs
 
 SMALLEST = 7.0  # points: the smallest type on the saved page
-DPI = 300
 
 _POINTS_PER_INCH = 72
 _OVERHANG = 0.15  # inches by which the page, with its margins, may be wider than the figure
@@ -33,24 +31,24 @@ _STACKED_HEIGHT = 0.9
 _WIDEST_LEGEND = 0.97  # as a fraction of the figure's width
 
 
-def render(figure: Figure, kind: str, width: float | None, label: str, adapted_from: str) -> bytes:
-    """The content of a PDF, SVG or PNG file, with the notice that `outputs.stamp` gives it."""
+def render(figure: Figure, kind: str, width: float | None, dpi: float, notice: str) -> bytes:
+    """The content of a PDF, SVG or PNG file, with any notice as a footnote."""
     if width is None:
-        figure = copy.deepcopy(figure)
+        figure = outputs.copy_of(figure)
         notice_size = outputs.NOTICE_SIZE
     else:
         figure = arranged(figure, width)
         notice_size = max(outputs.NOTICE_SIZE, _smallest_type(figure, width))
-    outputs.stamp(figure, label, adapted_from, notice_size)
+    outputs.footnote(figure, notice, notice_size)
     page = outputs.lay_out(figure)
     scale = 1.0 if width is None else width / page.width
     write = {"png": _scaled_png, "svg": _scaled_svg, "pdf": _scaled_pdf}[kind]
-    return write(figure, page, scale)
+    return write(figure, page, scale, dpi)
 
 
 def arranged(figure: Figure, width: float) -> Figure:
     """A copy that can be scaled to ``width`` inches: in a narrow space its panels are stacked."""
-    figure = copy.deepcopy(figure)
+    figure = outputs.copy_of(figure)
     figure.set_layout_engine("constrained")
     own_width = figure.get_figwidth()
     if own_width > _ONE_PANEL and width < _LEAST_SCALE * own_width:
@@ -64,23 +62,23 @@ def arranged(figure: Figure, width: float) -> Figure:
     return figure
 
 
-def _scaled_png(figure: Figure, page: Bbox, scale: float) -> bytes:
-    """The pixels are scaled, and the file still states `DPI`."""
-    return outputs.image(figure, "png", page, DPI * scale, pil_kwargs={"dpi": (DPI, DPI)})
+def _scaled_png(figure: Figure, page: Bbox, scale: float, dpi: float) -> bytes:
+    """The pixels are scaled, and the file still states ``dpi``."""
+    return outputs.image(figure, "png", page, dpi * scale, pil_kwargs={"dpi": (dpi, dpi)})
 
 
-def _scaled_svg(figure: Figure, page: Bbox, scale: float) -> bytes:
-    content = outputs.image(figure, "svg", page, DPI)
+def _scaled_svg(figure: Figure, page: Bbox, scale: float, dpi: float) -> bytes:
+    content = outputs.image(figure, "svg", page, dpi)
     width = _POINTS_PER_INCH * scale * page.width
     height = _POINTS_PER_INCH * scale * page.height
     size = f'width="{width:.2f}pt" height="{height:.2f}pt"'.encode()
     return re.sub(rb'width="[\d.]+pt" height="[\d.]+pt"', size, content, count=1)
 
 
-def _scaled_pdf(figure: Figure, page: Bbox, scale: float) -> bytes:
+def _scaled_pdf(figure: Figure, page: Bbox, scale: float, dpi: float) -> bytes:
     from pypdf import PdfWriter
 
-    content = outputs.image(figure, "pdf", page, DPI)
+    content = outputs.image(figure, "pdf", page, dpi)
     writer = PdfWriter(clone_from=io.BytesIO(content))
     writer.pages[0].scale_by(scale)
     buffer = io.BytesIO()

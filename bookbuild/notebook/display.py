@@ -33,7 +33,7 @@ def value(name: str, text: str) -> None:
 
 
 def figure(entry: record.Figure, png: bytes, chart: str) -> None:
-    """Show a figure and then its caption. A ``chart``, if not empty, takes the picture's place."""
+    """Show a figure. A ``chart``, if not empty, takes the picture's place."""
     data = {"image/png": base64.b64encode(png).decode(), "text/plain": entry.alt}
     if chart:
         data["text/html"] = live.standalone(chart, entry.alt, png)
@@ -53,9 +53,10 @@ def figure(entry: record.Figure, png: bytes, chart: str) -> None:
     }
     show(data, metadata)
 
-    heading = entry.title.rstrip(".")
-    caption = f"**{heading}.** {entry.caption} {entry.prompt}".strip()
-    markdown(caption, kind="caption", id=entry.id)
+
+def table(id: str | None, rows: str, caption: str) -> None:
+    """Show a table, whose ``rows`` are in Markdown, under its caption."""
+    markdown(f"{caption}\n\n{rows}".strip(), kind="table", id=id, caption=caption)
 
 
 def checks(made: list[record.Check]) -> None:

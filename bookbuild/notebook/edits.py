@@ -1,9 +1,16 @@
 """Whether a reader has run code that is not the book's, and which outputs it may have changed."""
 
 from collections.abc import Collection
+from typing import Any
+
+import matplotlib
 
 from bookbuild.cells import fingerprint
-from bookbuild.notebook.history import is_harmless
+from bookbuild.notebook.history import is_harmless, shorter_forms
+from bookbuild.notebook.lineage import Lineage
+
+# Settings that change no picture. Jupyter sets them when the first figure is made.
+_NOT_OF_STYLE = ("backend", "backend_fallback", "interactive")
 
 
 class Edits:
@@ -11,18 +18,25 @@ class Edits:
 
     Args:
         history: The cells run so far, as a list that grows.
-        published: The fingerprints of the book's cells, in order. Only a downloaded notebook has
-            them. Without them the list is empty, and no edit can be found.
+        lineage: What each variable was computed from.
+        published: The fingerprints of the book's cells. Only a downloaded notebook has them.
+            Without them every cell passes for the book's.
         parameters: The names of the chapter's parameters.
     """
 
     def __init__(
-        self, history: list[str], published: list[str], parameters: Collection[str]
+        self,
+        history: list[str],
+        lineage: Lineage,
+        published: Collection[str],
+        parameters: Collection[str],
     ) -> None:
         self._history = history
+        self._lineage = lineage
         self._published = published
         self._parameters = parameters
-        # For each output, its hash from when only the book's code had run.
+        self._style = _style()
+        # For each output, its hash from when the book's own code made it.
         self._originals: dict[str, int] = {}
 
     @property
@@ -32,38 +46,24 @@ class Edits:
 
     def found(self) -> bool:
         """Whether a cell has run that is not the book's, and could have changed a result."""
-        if not self.can_tell:
-            return False
-        foreign = [cell for cell in set(self._history) if fingerprint(cell) not in self._published]
-        return not all(is_harmless(cell, self._parameters) for cell in foreign)
+        return not all(self._is_the_books(cell) for cell in set(self._history))
 
-    def may_have_changed(self, name: str, output: bytes | str) -> bool:
-        """Whether an output may differ from what the book's own code makes.
+    def note(self, name: str, output: bytes | str) -> None:
+        """Remember an output of the running cell, if it is the first that the book's code made."""
+        cells = self._lineage.cells_behind(self._lineage.inputs()) | set(self._history[-1:])
+        if all(self._is_the_books(cell) for cell in cells) and _style() == self._style:
+            self._originals.setdefault(name, hash(output))
 
-        Until there is an edit, each output is remembered as the original. After one, an output
-        passes only if it is identical to its original.
-        """
-        if not self.found():
-            self._originals[name] = hash(output)
+    def is_adapted(self, name: str, output: bytes | str) -> bool:
+        """Whether an output differs from the book's own, or the book's own has not been seen."""
         return self._originals.get(name) != hash(output)
 
-    def skipped_cells(self, first: int) -> bool:
-        """Whether the reader jumped over cells between ``history[first]`` and the running cell."""
-        if not self.can_tell or self.found():
-            return False
-        ran = [fingerprint(cell) for cell in self._history[first:]]
-        if ran[0] not in self._published or ran[-1] not in self._published:
-            return False
-        start = self._published.index(ran[0])
-        stop = self._published.index(ran[-1])
-        return not _occur_in_order(self._published[start:stop], ran)
+    def _is_the_books(self, cell: str) -> bool:
+        if not self.can_tell or is_harmless(cell, self._parameters):
+            return True
+        return any(fingerprint(form) in self._published for form in shorter_forms(cell))
 
 
-def _occur_in_order(wanted: list[str], among: list[str]) -> bool:
-    """Whether ``among`` has all of ``wanted`` in that order, perhaps with others between them."""
-    position = 0
-    for item in wanted:
-        if item not in among[position:]:
-            return False
-        position = among.index(item, position) + 1
-    return True
+def _style() -> dict[str, Any]:
+    settings = matplotlib.rcParams
+    return {name: settings[name] for name in settings if name not in _NOT_OF_STYLE}

@@ -1,7 +1,7 @@
 """The cells that have run in this kernel, and what kind of cell each one is."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -12,7 +12,7 @@ from bookbuild.parameters import STANDARD_NAMES
 # How papermill begins the cell that it adds after the parameters cell.
 _INJECTED_HEADING = "# Parameters\n"
 # Calls that show or save a result, and cannot change one.
-_HARMLESS_CALLS = {"book.save", "say", "print", "display"}
+_HARMLESS_CALLS = {"book.save", "plt.savefig", "fig.savefig", "plt.show", "say", "print", "display"}
 
 
 def cells_run(namespace: dict[str, Any]) -> list[str]:
@@ -51,6 +51,16 @@ def is_harmless(source: str, parameters: Collection[str]) -> bool:
         if sets_nothing_else:
             statements = [each for each in statements if not _sets_a_name(each)]
     return all(_only_imports_or_shows(statement) for statement in statements)
+
+
+def shorter_forms(source: str) -> Iterator[str]:
+    """A cell, and then the same without each of its last lines that only show or save something."""
+    yield source
+    lines = source.splitlines()
+    for statement in reversed(parsed(source).body):
+        if not _only_imports_or_shows(statement):
+            return
+        yield "\n".join(lines[: statement.lineno - 1])
 
 
 def _sets_a_name(statement: ast.stmt) -> bool:

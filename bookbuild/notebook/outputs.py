@@ -1,18 +1,18 @@
 """A Matplotlib figure as the content of a file, and the notices that may be written on it."""
 
+import copy
 import io
 import textwrap
 from typing import Any
 
 import matplotlib
+import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from bookbuild.text import drawable, lend_fonts
 
 PNG_DPI = 200
-STAMP = "NOT THE PUBLISHED FIGURE."
-ADAPTED = "Adapted from {}: not the published figure."
 NOTICE_SIZE = 8.0  # points
 
 _NOTICE = "notice"  # the gid of a notice's text
@@ -20,12 +20,15 @@ _STAMP_RED = "#a50f15"
 _STAMP_BOX = {"facecolor": "#fff3cd", "edgecolor": _STAMP_RED, "linewidth": 0.8, "pad": 2}
 # How many characters of a stamp fit in an inch, times the size of the type in points.
 _CHARACTERS_PER_INCH = 104
-# The line under an adapted figure has no capitals and no box, so more of it fits.
-_ADAPTED_LINE_FACTOR = 1.4
+# A footnote has no capitals and no box, so more of it fits.
+_FOOTNOTE_LINE_FACTOR = 1.3
+_MOST_LINES = 4
 _MARGIN = 0.05  # inches, around all that is drawn
 
 _SETTINGS: Any = {
     "pdf.fonttype": 42,  # TrueType, since journals refuse Type 3 fonts
+    "pdf.use14corefonts": False,  # these would not be embedded
+    "svg.image_inline": True,
     "svg.fonttype": "path",
     "svg.hashsalt": "bookbuild",
     "savefig.facecolor": "white",
@@ -37,24 +40,37 @@ _SETTINGS: Any = {
 _METADATA = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
-def stamp(figure: Figure, label: str, adapted_from: str = "", size: float = NOTICE_SIZE) -> None:
-    """Write on the figure, in place of any earlier notice, that it is not the published one.
+def copy_of(figure: Figure) -> Figure:
+    """A copy that pyplot does not know of, so that it is never shown or taken as current."""
+    twin = copy.deepcopy(figure)
+    plt.close(twin)
+    return twin
 
-    Args:
-        figure: The figure, which is changed.
-        label: Which parameters differ. If it is empty there is no stamp.
-        adapted_from: The figure's id, if other code than the book's may have drawn it.
-        size: Of the type, in points.
-    """
-    figure.texts[:] = [text for text in figure.texts if text.get_gid() != _NOTICE]
-    line_length = int(_CHARACTERS_PER_INCH * figure.get_figwidth() / size)
-    style: dict[str, Any] = {"ha": "center", "size": size, "gid": _NOTICE, "parse_math": False}
-    if label:
-        words = textwrap.fill(f"{STAMP} {drawable(label)}", line_length, max_lines=4)
-        figure.text(0.5, 1.02, words, va="bottom", color=_STAMP_RED, bbox=_STAMP_BOX, **style)
-    if adapted_from:
-        words = textwrap.fill(ADAPTED.format(adapted_from), int(_ADAPTED_LINE_FACTOR * line_length))
-        figure.text(0.5, -0.01, words, va="top", color="0.3", **style)
+
+def stamp_text(label: str) -> str:
+    """The words of a stamp; empty for the published run, which has no label."""
+    return f"NOT THE PUBLISHED FIGURE. {label}" if label else ""
+
+
+def stamp(figure: Figure, label: str) -> None:
+    """Say above a figure of the site, in a red box, which parameters are not the published ones."""
+    line_length = int(_CHARACTERS_PER_INCH * figure.get_figwidth() / NOTICE_SIZE)
+    words = textwrap.fill(stamp_text(drawable(label)), line_length, max_lines=_MOST_LINES)
+    look = {"color": _STAMP_RED, "bbox": _STAMP_BOX, "size": NOTICE_SIZE}
+    figure.text(0.5, 1.02, words, ha="center", va="bottom", parse_math=False, **look)
+
+
+def footnote(figure: Figure, text: str, size: float = NOTICE_SIZE) -> None:
+    """Put a small line under a figure, in place of any earlier one. Empty text only removes it."""
+    figure.texts[:] = [each for each in figure.texts if each.get_gid() != _NOTICE]
+    if not text:
+        return
+    characters = _FOOTNOTE_LINE_FACTOR * _CHARACTERS_PER_INCH * figure.get_figwidth() / size
+    words = textwrap.fill(drawable(text), int(characters), max_lines=_MOST_LINES)
+    look: dict[str, Any] = {"color": "0.3", "size": size, "gid": _NOTICE}
+    figure.text(0.5, -0.01, words, ha="center", va="top", parse_math=False, usetex=False, **look)
+    lend_fonts(figure)
+    _pin_legends(figure)
 
 
 def lay_out(figure: Figure) -> Bbox:
@@ -64,9 +80,7 @@ def lay_out(figure: Figure) -> Bbox:
         lend_fonts(figure)
         figure.draw_without_rendering()
         figure.set_layout_engine(None)
-        for legend in figure.legends:
-            if legend.get_bbox_to_anchor() is figure.bbox:  # it would follow the cropped edge
-                legend.set_bbox_to_anchor((0, 0, 1, 1), transform=figure.transFigure)
+        _pin_legends(figure)
         return figure.get_tightbbox().padded(_MARGIN)
 
 
@@ -77,3 +91,10 @@ def image(figure: Figure, kind: str, page: Bbox, dpi: float = PNG_DPI, **options
     with matplotlib.rc_context(_SETTINGS):
         figure.savefig(buffer, format=kind, dpi=dpi, bbox_inches=page, metadata=metadata, **options)
     return buffer.getvalue()
+
+
+def _pin_legends(figure: Figure) -> None:
+    """Keep the legends in place when the file is cropped, or they would follow its edge."""
+    for legend in figure.legends:
+        if legend.get_bbox_to_anchor() is figure.bbox:
+            legend.set_bbox_to_anchor((0, 0, 1, 1), transform=figure.transFigure)

@@ -1,21 +1,23 @@
-"""One set of parameters in one kernel, and the refusal to mix its results with another's.
+"""One set of parameters in one kernel, and the refusal to show results that are out of date.
 
-A reader may run cells again, in any order. If the parameters have changed in between, the variables
-hold results of the old ones, and a figure drawn from them would carry the wrong label. A session
+A reader may run cells again, in any order. If a parameter or an experiment has changed in between,
+the variables hold old results, and a figure drawn from them would carry the wrong label. A session
 lasts as long as the parameters stay the same, and notices when they do not.
 """
 
+import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
 from IPython.core.getipython import get_ipython
-from matplotlib.figure import Figure
 
 from bookbuild.errors import ParameterError
 from bookbuild.notebook import given
 from bookbuild.notebook.checklist import Checklist
 from bookbuild.notebook.edits import Edits
+from bookbuild.notebook.gallery import Gallery
 from bookbuild.notebook.history import cells_run, sets_parameters
+from bookbuild.notebook.lineage import Lineage
 from bookbuild.parameters import Schema
 
 # The session is kept among the notebook's variables, so that clearing them ends it too.
@@ -28,24 +30,24 @@ class Session:
     Attributes:
         schema: The chapter's parameters and their limits.
         settings: Their values in this session.
+        lineage: What each variable was computed from.
         edits: What the reader has run besides the book's own cells.
         checklist: The checks made so far.
-        figures: The figures as they were last drawn, by name.
+        gallery: The figures as they were last drawn.
     """
 
     def __init__(self, schema: Schema, namespace: dict[str, Any], fingerprints: list[str]) -> None:
         self._namespace = namespace
         self._history = cells_run(namespace)
-        self._first_cell = len(self._history) - 1  # the index of the cell that is running now
-        self._cells_seen = len(self._history)
-        self._has_predecessor = _VARIABLE in namespace
-        self._why_stale = ""  # empty until the parameters cell sets other values
+        self._why_stale = ""  # empty until a cell gives the parameters other values
 
+        last = namespace.get(_VARIABLE)
         self.schema = schema
         self.settings = given.settings(schema, namespace)
-        self.edits = Edits(self._history, fingerprints, schema.defaults)
+        self.lineage = Lineage(self._history, last.lineage.failed if last else ())
+        self.edits = Edits(self._history, self.lineage, fingerprints, schema.defaults)
         self.checklist = Checklist(self._history)
-        self.figures: dict[str, Figure] = {}
+        self.gallery = Gallery(self.lineage)
 
     @classmethod
     def open(
@@ -72,7 +74,7 @@ class Session:
         if last and last.settings == session.settings and not last._why_stale:
             session = last
 
-        namespace.update(session.settings.values)
+        session._bind_parameters()
         namespace[_VARIABLE] = session
         shell = get_ipython()
         if shell is not None:
@@ -80,42 +82,50 @@ class Session:
         return session, session is not last
 
     def require_current(self) -> None:
-        """Refuse to go on with results that were computed from other parameters."""
-        self.watch_parameters()
-        reason = self._why_stale
-        # Only an earlier session can have left results in the cells that were jumped over.
-        if not reason and self._has_predecessor and self.edits.skipped_cells(self._first_cell):
-            reason = "Some cells above have not run since the parameters changed."
-        if reason:
-            raise ParameterError(f"{reason}\nChoose Run All Cells.")
+        """Refuse to go on if the running cell reads results that are out of date."""
+        self.require_same_parameters()
+        self.lineage.require_current(self.lineage.inputs())
 
-    def watch_parameters(self) -> None:
-        """If the parameters cell has run again, find out whether it changed anything."""
-        unseen = self._history[self._cells_seen :]
-        self._cells_seen = len(self._history)
-        if not any(sets_parameters(cell) for cell in unseen):
-            return
+    def require_same_parameters(self) -> None:
+        """Refuse to go on if a cell has changed a parameter since this session began."""
+        self._watch_parameters()
+        if self._why_stale:
+            raise ParameterError(f"{self._why_stale} Choose Run All Cells.")
 
+    def after_cell(self, success: bool) -> None:
+        """A cell has run, to its end or to an error."""
+        if not success:
+            self.lineage.failed.add(len(self._history) - 1)
+        self.gallery.after_cell(self._history[-1], success)
+        self._watch_parameters()
+        self.checklist.note_cell()
+
+    def _watch_parameters(self) -> None:
+        was = self.settings.values
         try:
             now = given.settings(self.schema, self._namespace).values
         except ParameterError as error:
-            self._why_stale = str(error)
+            self._why_stale = f"{error}\nMend it."
             return
 
-        was = self.settings.values
         changed = [name for name in was if now[name] != was[name]]
         if changed:
             changes = [f"{name} from {was[name]!r} to {now[name]!r}" for name in changed]
-            self._why_stale = f"The parameters cell changed {', '.join(changes)}."
-        else:
-            # The cell has put back the full sizes, which the quick profile had replaced.
-            self._namespace.update(was)
+            self._why_stale = (
+                f"A cell changed {', '.join(changes)}.\n"
+                "Set parameters only in the cell that sets seed and profile."
+            )
+        elif self._history and sets_parameters(self._history[-1]):
+            self._bind_parameters()  # the cell has put back sizes that the quick profile replaces
+
+    def _bind_parameters(self) -> None:
+        """The notebook gets copies, so that we can tell if it changes a list in place."""
+        self._namespace.update(copy.deepcopy(self.settings.values))
 
 
-def _after_cell(result: object) -> None:
-    """IPython calls this after every cell."""
+def _after_cell(result: Any) -> None:
+    """IPython calls this after every cell. A request that it aborts has no result."""
     shell = get_ipython()
     session = shell.user_ns.get(_VARIABLE) if shell else None
-    if session is not None:
-        session.watch_parameters()
-        session.checklist.note_cell()
+    if session is not None and result is not None:
+        session.after_cell(result.success)

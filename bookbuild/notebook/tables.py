@@ -25,7 +25,7 @@ def with_index(frame: DataFrame) -> DataFrame:
 
 
 def meanings(frame: DataFrame, columns: Mapping[str, str] | None, what: str) -> dict[str, str]:
-    """The meaning of each column, in the table's order; by default, those that it carries.
+    """The meaning of each column, in the order given; by default, those that it carries.
 
     A table from `mfcore.figures.tidy` carries them in its ``attrs``.
     """
@@ -42,7 +42,13 @@ def meanings(frame: DataFrame, columns: Mapping[str, str] | None, what: str) -> 
     extra = [name for name in described if name not in names]
     if extra:
         raise FigureError(f"{what}: columns describes {extra}, but the table has only {names}")
-    return {name: described[name] for name in names}
+    return described
+
+
+def ordered(frame: DataFrame, names: Iterable[str]) -> DataFrame:
+    """The frame with these columns first, in this order."""
+    places = {str(name): place for place, name in enumerate(names)}
+    return frame[sorted(frame.columns, key=lambda name: places.get(str(name), len(places)))]
 
 
 def write_csv(frame: DataFrame, path: Path) -> None:

@@ -112,10 +112,10 @@ def _plain_markdown(text: str, citations: Citations, links: places.Links) -> str
 
 
 def _forget_run(cell: NotebookNode) -> None:
-    """Clear a code cell's outputs, and fold it as the site does. The parameters always show."""
+    """Clear a code cell's outputs, and fold it as the site does."""
     cell.outputs = []
     cell.execution_count = None
-    if "hide-input" in tags(cell) and "parameters" not in tags(cell):
+    if "hide-input" in tags(cell):
         cell.metadata.update(_FOLDED_CELL)
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -19,6 +20,11 @@ _METADATA = {
     "mystnb": {"execution_mode": "off"},
 }
 _FENCE = ":" * 9  # longer than any fence that a table or a message could hold
+_SECTION = re.compile(r"^(\(.+\)=\n)?## ", re.MULTILINE)  # a heading, with any label above it
+_OPENING_CODE = (
+    "**The code** begins with the chapter's parameters, its imports and the experiment behind the "
+    "picture above. All that is shown on this page runs, in order, as a script."
+)
 
 Cells = list[NotebookNode]
 
@@ -46,16 +52,9 @@ def chapter_page(
         if cell.cell_type != "code":
             cell.source = with_values(cell.source, value)
 
-    cells = []
-    for folded, neighbours in itertools.groupby(given, key=_is_folded):
-        group = [_split(cell) for cell in neighbours]
-        if folded:  # all their code, and then all that it shows
-            cells += _folds(group)
-            for parts in group:
-                cells += parts.shown
-        else:
-            for parts in group:
-                cells += [*parts.anchors, parts.cell, *parts.shown]
+    opening, rest = _opening(given)
+    cells = _picture_first([_split(cell) for cell in opening])
+    cells += _laid_out([_split(cell) for cell in rest])
 
     heading = f"# {title(executed)}"
     top = "\n\n".join([heading, _directive("chapter-tools"), *_warnings(record)])
@@ -95,8 +94,49 @@ def role_of(output: NotebookNode) -> dict[str, Any]:
     return metadata.get("bookbuild", {})
 
 
-def _is_folded(cell: NotebookNode) -> bool:
-    return cell.cell_type == "code" and "hide-input" in tags(cell)
+def _opening(cells: Cells) -> tuple[Cells, Cells]:
+    """The cells before the first section's heading, and those from it on."""
+    for index, cell in enumerate(cells):
+        heading = _SECTION.search(cell.source) if cell.cell_type == "markdown" else None
+        if heading:
+            before = v4.new_markdown_cell(cell.source[: heading.start()])
+            cell.source = cell.source[heading.start() :]
+            return [*cells[:index], before], cells[index:]
+    return cells, []
+
+
+def _picture_first(opening: list[_Parts]) -> Cells:
+    """The opening's text and figure, and then its code, so that the first screen has the result."""
+    has_figure = any(parts.anchors for parts in opening)
+    if not has_figure:
+        return _laid_out(opening)
+    text = []
+    code = []
+    for parts in opening:
+        if parts.cell.cell_type == "code":
+            text += parts.shown
+            code.append(parts._replace(shown=[]))
+        else:
+            text.append(parts.cell)
+    return [*text, v4.new_markdown_cell(_OPENING_CODE), *_laid_out(code)]
+
+
+def _laid_out(given: list[_Parts]) -> Cells:
+    cells = []
+    for folded, neighbours in itertools.groupby(given, key=_is_folded):
+        group = list(neighbours)
+        if folded:  # all their code, and then all that it shows
+            cells += _folds(group)
+            for parts in group:
+                cells += parts.shown
+        else:
+            for parts in group:
+                cells += [*parts.anchors, parts.cell, *parts.shown]
+    return cells
+
+
+def _is_folded(parts: _Parts) -> bool:
+    return FOLDED_TAG in tags(parts.cell)
 
 
 def _folds(group: list[_Parts]) -> Cells:
@@ -109,8 +149,6 @@ def _folds(group: list[_Parts]) -> Cells:
         if solves:
             classes = "book-code book-solution"  # which is printed with its solution
             summary = "The solution's program"
-        elif any("parameters" in tags(cell) for cell in code):
-            summary = "Parameters and code"
         start = f'<details class="{classes}"><summary>{summary}</summary>\n'
         cells += [v4.new_markdown_cell(start), *code, v4.new_markdown_cell("</details>\n")]
     return cells
@@ -124,7 +162,7 @@ def _split(cell: NotebookNode) -> _Parts:
     outputs = cell.outputs
     cell.outputs = []
     hides_output = "hide-output" in tags(cell)
-    if _is_folded(cell):
+    if "hide-input" in tags(cell):
         kept = [tag for tag in tags(cell) if not tag.startswith("hide-")]
         cell.metadata["tags"] = [*kept, FOLDED_TAG]
 

@@ -24,7 +24,7 @@ class Spec:
     name: str
     notebook: NotebookNode
     schema: Schema
-    help: dict[str, str]  # the comment after each parameter
+    help: dict[str, str]  # the comment on each parameter
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -138,14 +138,16 @@ def _is_called(path: Path, name: str) -> bool:
 
 
 def _comments(source: str) -> dict[str, str]:
-    """For each parameter, the comments on the lines of its value."""
+    """For each parameter, the comments on its own lines and on those since the last one."""
     by_line = {}
     for token in tokenize.generate_tokens(io.StringIO(source).readline):
         if token.type == tokenize.COMMENT:
             line, _ = token.start
             by_line[line] = token.string.lstrip("# ")
     found = {}
+    first = 1
     for name, value in assignments(source).items():
-        lines = range(value.lineno, (value.end_lineno or value.lineno) + 1)
-        found[name] = " ".join(by_line[line] for line in lines if line in by_line)
+        last = value.end_lineno or value.lineno
+        found[name] = " ".join(by_line[line] for line in range(first, last + 1) if line in by_line)
+        first = last + 1
     return found

@@ -7,8 +7,7 @@ import pytest
 import mfcore as mf
 from bookbuild import chapter
 from bookbuild.errors import ChecksFailed
-from bookbuild.notebook import display, live
-from bookbuild.notebook.pictures import Pictures
+from bookbuild.notebook import display, live, screen
 from bookbuild.run.spec import Spec, code_cells
 
 pytestmark = pytest.mark.slow
@@ -21,7 +20,7 @@ def run(monkeypatch):
     """Runs a chapter in the quick profile, and returns its variables. A failed check raises."""
     monkeypatch.delenv(chapter.OUTPUT_VARIABLE, raising=False)
     monkeypatch.setattr(display, "show", lambda *_: None)
-    monkeypatch.setattr(Pictures, "draw", lambda *_: b"")
+    monkeypatch.setattr(screen, "_png", lambda *_: b"")
     monkeypatch.setattr(live, "library", lambda: "")
 
     def run(name, **parameters):

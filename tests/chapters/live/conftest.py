@@ -16,7 +16,7 @@ import pytest
 import bookbuild.notebook.display
 import bookbuild.notebook.live
 from bookbuild import chapter
-from bookbuild.notebook.pictures import Pictures
+from bookbuild.notebook import screen
 from bookbuild.render import check
 from bookbuild.run.spec import Spec, code_cells
 
@@ -94,7 +94,7 @@ def run_as_far_as(name, id):
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv(chapter.OUTPUT_VARIABLE, raising=False)
         patch.setattr(bookbuild.notebook.display, "show", show)
-        patch.setattr(Pictures, "draw", lambda *_: b"")  # no static picture is needed
+        patch.setattr(screen, "_png", lambda *_: b"")  # no static picture is needed
         for cell in code_cells(Spec.read(CHAPTERS / f"{name}.ipynb").notebook):
             names["_ih"].append(cell.source)
             exec(cell.source, names)
