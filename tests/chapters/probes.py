@@ -1,24 +1,51 @@
 """What test_editing.py runs inside a chapter's kernel, out of the sight of its history."""
 
-import ast
+import contextlib
 import hashlib
-import itertools
+import io
+import re
 import traceback
+from dataclasses import dataclass
 from unittest import mock
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from IPython import get_ipython
-from IPython.display import display
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 import bookbuild.startup  # noqa: F401
 from bookbuild.chapter import Chapter
-from bookbuild.notebook import column, live, outputs
-from bookbuild.notebook.pictures import Pictures
+from bookbuild.notebook import drift, live, marks, screen
 
-headlines = {}  # for each figure, whether it has a slide or a live chart
+published = {}  # each figure as the book's own code last drew it, by its id
+
+
+@dataclass
+class Drawn:
+    figure: plt.Figure
+    table: pd.DataFrame
+
+    def words(self):
+        return "\n".join(
+            text.get_text() for text in self.figure.findobj(Text) if text.get_visible()
+        )
+
+    def points(self):
+        """Every point that stands for data, with whether it lies within its panel's limits."""
+        found = []
+        for _, ax in marks.panels(self.figure):
+            corners = np.sort([ax.get_xlim(), ax.get_ylim()]).T
+            for _, drawn in marks.on(ax):
+                for point in drawn.readings[0]:
+                    is_cut = drawn.placed and ((point < corners[0]) | (point > corners[1])).any()
+                    if not np.isnan(point).all():
+                        found.append((repr(point.tolist()), not is_cut))
+        return found
+
+    def share_in_view(self):
+        return np.mean([is_in_view for _, is_in_view in self.points()] or [True])
 
 
 def start():
@@ -26,68 +53,82 @@ def start():
     real = Chapter.figure
 
     def figure(book, fig, id, **options):
-        headlines[id] = any(options.get(key) is not None for key in ("slide", "live"))
-        lines = [(a.get_xydata().tolist(), a.get_color()) for a in fig.findobj(Line2D)]
-        digest = hashlib.sha256(f"{options['data'].to_csv()}{lines}".encode()).hexdigest()
-        display({"text/plain": f"{id} {digest}"}, raw=True)
+        published[id] = Drawn(fig, options["data"])
         real(book, fig, id, **options)
 
+    def digest(fig, notice):
+        lines = [(line.get_xydata().tolist(), line.get_color()) for line in fig.findobj(Line2D)]
+        tables = [drawn.table.to_csv() for drawn in published.values() if drawn.figure is fig]
+        return hashlib.sha256(f"{tables}{lines}{notice}".encode()).digest()
+
     Chapter.figure = figure
-    Pictures.draw = lambda *_: b""
+    screen._png = digest
     live.standalone = lambda *_: ""
-    column.DPI = 130
 
 
-def drop_curves(source):
-    """Run a drawing's cell without each curve of its table in turn, and list what goes wrong."""
-    names, faults = get_ipython().user_ns, []
-    for call in ast.walk(ast.parse(source)):
-        if isinstance(call, ast.Call) and ast.unparse(call.func) == "book.figure":
-            name = next(ast.unparse(k.value) for k in call.keywords if k.arg == "data")
-            if name not in names:
-                return [f"data={name} is not a name"]
-            table = names[name]
-            kinds = [*table.select_dtypes(exclude=["number", "bool"]), *table.select_dtypes(int)]
-            kinds = [c for c in ("series", "curve", *kinds) if c in table and c != "panel"]
-            for key in [c for c in kinds if table[c].nunique() > 1][:1]:
-                for curve in table[key].dropna().unique()[:12]:
-                    fewer = {name: table[table[key] != curve], "book": mock.Mock()}
-                    try:
-                        with mock.patch.dict(names, fewer):
-                            exec(source, names)
-                    except Exception:
-                        cause = traceback.format_exc(limit=2).split("exec(source, names)")[-1]
-                        faults.append(f"{name} without {key} = {curve!r}: {cause}")
-                    plt.close("all")
+def try_edit(edit, sources, originals, picture):
+    """Run edited cells, list what goes wrong, and put the notebook's variables back.
+
+    `originals` is the same cells without the edit. They run only if the edit names no figure.
+    """
+    try:
+        drawn, shown = _run(sources)
+    except Exception as error:
+        if "refused" in edit and re.search(edit["refused"], str(error)):
+            return []
+        return ["".join(traceback.format_exception(error)[-4:])]
+    if "refused" in edit:
+        return ["it is not refused"]
+
+    faults = []
+    if "figure" in edit:
+        if edit["figure"] not in drawn:
+            return ["the figure does not depend on the edited cell"]
+        new = drawn[edit["figure"]]
+        new.figure.savefig(picture, dpi=80)
+        faults += _compare(published[edit["figure"]], new, edit)
+        shown = new.words()
+    elif shown == _run(originals)[1]:
+        faults.append("it changes no table, and nothing that is printed")
+    faults += [
+        f"it does not show {words!r}" for words in edit.get("shows", []) if words not in shown
+    ]
+    faults += [f"it still shows {words!r}" for words in edit.get("hides", []) if words in shown]
     return faults
 
 
-def save(id):
-    """Save a figure, a headline one at a column's width, and list what is wrong with the page."""
-    drawn, pages = {}, []
-    draw, image = Text.draw, outputs.image
+def _run(sources):
+    """The figures that these cells draw, by id, and the text of their tables and printing."""
+    drawn = {}
+    printed = io.StringIO()
 
-    def spy_on_text(text, renderer):
-        draw(text, renderer)
-        if pages and text.get_visible() and text.get_text().strip():
-            box = Text.get_window_extent(text, renderer).padded(-0.02 * renderer.dpi)
-            drawn[text] = box
+    def figure(fig, id, *, data, slide=None, **_):
+        for picture in filter(None, [fig, slide]):
+            drift.compare(picture, data, id)
+        drawn[id] = Drawn(fig, data)
 
-    def spy_on_page(figure, kind, page, *rest, **options):
-        pages.append(page)
-        return image(figure, kind, page, *rest, **options)
+    book = mock.Mock(figure=figure, table=lambda frame, **_: print(frame.to_csv()))
+    names = get_ipython().user_ns
+    saved = dict(names)
+    try:
+        names["book"] = book
+        with contextlib.redirect_stdout(printed):
+            for source in sources:
+                exec(source, names)
+    finally:
+        names.update(saved)
+        plt.close("all")
+    return drawn, printed.getvalue()
 
-    with (
-        mock.patch.object(Text, "draw", spy_on_text),
-        mock.patch.object(outputs, "image", spy_on_page),
-    ):
-        get_ipython().user_ns["book"].save(id, f"{id}.png", width=3.3 if headlines[id] else None)
-    faults = ["it is blank"] if np.mean(plt.imread(f"{id}.png")[..., :3] < 0.9) < 0.01 else []
-    if headlines[id]:
-        sizes = {text.get_text(): text.get_fontsize() * 3.3 / pages[-1].width for text in drawn}
-        faults += [f"{words!r} has {size:.1f} pt" for words, size in sizes.items() if size < 7]
-        level = [text for text in drawn if text.get_rotation() % 90 == 0]
-        for a, b in itertools.combinations(level, 2):
-            if drawn[a].overlaps(drawn[b]):
-                faults.append(f"{a.get_text()!r} overlaps {b.get_text()!r}")
-    return [f"{id}: {fault}" for fault in faults]
+
+def _compare(old, new, edit):
+    if new.table.equals(old.table):
+        return ["the table is the same"]
+    faults = []
+    if new.points() and new.points() == old.points():
+        faults.append("the same points are drawn")
+    if edit.get("adds") and len(new.points()) <= len(old.points()):
+        faults.append("no more points are drawn")
+    if new.share_in_view() < old.share_in_view() - 0.05:
+        faults.append(f"only {new.share_in_view():.0%} of the points are within the axes")
+    return faults

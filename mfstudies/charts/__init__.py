@@ -1,0 +1,1 @@
+"""The live charts and the schematic drawings of the chapters, one chapter to a module."""
