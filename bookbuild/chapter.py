@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
@@ -144,6 +145,11 @@ class Chapter:
             rtol: With ``atol``, how far ``make verify`` lets a value move on another machine.
             atol: See ``rtol``.
         """
+        # First of all, or Jupyter would show a figure that we refuse.
+        if slide is not None:
+            plt.close(slide)
+        display.take_over(figure)
+
         what = f"figure {id!r}"
         self._outlet.require_current()
         self._check_id(id)
@@ -329,7 +335,8 @@ def _printed(x: Any, spec: str) -> str:
     """Text as it is, or a number in the given format, with a true minus sign."""
     if isinstance(x, str):
         return x
-    return re.sub(r"^-(?=\d)", "−", format(x, spec))
+    text = re.sub(r"^-(?=0\.?0*%?$)", "", format(x, spec))  # what rounds to zero has no sign
+    return re.sub(r"^-(?=\d)", "−", text)
 
 
 def _as_float(x: Any) -> float | None:

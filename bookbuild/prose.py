@@ -50,9 +50,13 @@ def verbatim(text: str) -> str:
 
 def say(text: str) -> None:
     """Show a paragraph, and show it anew whenever a cell sets one of its values."""
+    from IPython.core.getipython import get_ipython
     from IPython.display import display
 
-    _displays[text] = display(_filled(text), raw=True, display_id=True)
+    if get_ipython() is None:  # in a script
+        print(_filled(text)["text/plain"])
+    else:
+        _displays[text] = display(_filled(text), raw=True, display_id=True)
 
 
 def start() -> None:
@@ -85,9 +89,7 @@ def _safe_to_begin_a_line(value: str) -> str:
 
 
 def _show_anew(text: str) -> None:
-    handle = _displays[text]
-    if handle is not None:  # outside IPython there is none
-        handle.update(_filled(text), raw=True)
+    _displays[text].update(_filled(text), raw=True)
 
 
 def _filled(text: str) -> dict[str, str]:

@@ -4,12 +4,17 @@ import base64
 from typing import Any
 
 import IPython.display
+import matplotlib.pyplot as plt
+from IPython.core.getipython import get_ipython
+from matplotlib.figure import Figure
 
 from bookbuild import record
 from bookbuild.notebook import live
 
 # MyST-NB glues an output whose type has this prefix, and does not show it.
 _HIDDEN = "application/papermill.record/"
+# The outputs that a script prints. Its figures are left open, as Matplotlib's always are.
+_PRINTED = ("table", "checks", "notice", "skip")
 # Where a PNG file states its width in pixels.
 _PNG_WIDTH = slice(16, 20)
 # A picture is shown at half its size in pixels, so that it is sharp on a dense screen.
@@ -18,7 +23,10 @@ _PIXEL_DENSITY = 2
 
 def show(data: dict[str, str], metadata: dict[str, Any]) -> None:
     """Show one output. ``data`` has its content under each MIME type."""
-    IPython.display.display(data, metadata=metadata, raw=True)
+    if get_ipython() is not None:
+        IPython.display.display(data, metadata=metadata, raw=True)
+    elif metadata.get("bookbuild", {}).get("kind") in _PRINTED:
+        print(data["text/plain"])
 
 
 def markdown(text: str, **role: Any) -> None:
@@ -30,6 +38,22 @@ def value(name: str, text: str) -> None:
     """Hand a value to the ``{glue:text}`` role. Nothing is seen."""
     glue = {"name": name, "mime_prefix": _HIDDEN}
     show({_HIDDEN + "text/plain": repr(text)}, {"scrapbook": glue})
+
+
+def take_over(figure: Figure) -> None:
+    """Let ``plt.savefig`` find a figure until its cell ends, but keep Jupyter from showing it."""
+    if figure.canvas.manager is None:  # it was made without pyplot
+        return
+    plt.figure(figure)
+    shell = get_ipython()
+    if shell is None:
+        return
+
+    def close() -> None:
+        plt.close(figure)
+        shell.events.unregister("post_execute", close)
+
+    shell.events.callbacks["post_execute"].insert(0, close)  # `register` would put it last
 
 
 def figure(entry: record.Figure, png: bytes, chart: str) -> None:

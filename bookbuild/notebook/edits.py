@@ -21,28 +21,20 @@ class Edits:
         lineage: What each variable was computed from.
         published: The fingerprints of the book's cells. Only a downloaded notebook has them.
             Without them every cell passes for the book's.
-        parameters: The names of the chapter's parameters.
     """
 
-    def __init__(
-        self,
-        history: list[str],
-        lineage: Lineage,
-        published: Collection[str],
-        parameters: Collection[str],
-    ) -> None:
+    def __init__(self, history: list[str], lineage: Lineage, published: Collection[str]) -> None:
         self._history = history
         self._lineage = lineage
         self._published = published
-        self._parameters = parameters
         self._style = _style()
         # For each output, its hash from when the book's own code made it.
         self._originals: dict[str, int] = {}
 
     @property
     def can_tell(self) -> bool:
-        """Whether the notebook knows what the book's cells are."""
-        return bool(self._published)
+        """Whether the notebook knows the book's cells and its own. A script has no cells."""
+        return bool(self._published and self._history)
 
     def found(self) -> bool:
         """Whether a cell has run that is not the book's, and could have changed a result."""
@@ -59,7 +51,7 @@ class Edits:
         return self._originals.get(name) != hash(output)
 
     def _is_the_books(self, cell: str) -> bool:
-        if not self.can_tell or is_harmless(cell, self._parameters):
+        if not self.can_tell or is_harmless(cell):
             return True
         return any(fingerprint(form) in self._published for form in shorter_forms(cell))
 

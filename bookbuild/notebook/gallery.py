@@ -47,12 +47,12 @@ class Gallery:
             drawn = ", ".join(self._drawings) or "none"
             raise FigureError(f"no figure {name!r} is drawn yet. Drawn so far: {drawn}")
         drawing = self._drawings[name]
+        self._lineage.require_current(drawing.inputs)
         if drawing.has_failed:
             raise OutOfDate(
                 f"The cell that draws {name!r} stopped with an error, so nothing is saved.\n"
                 "Mend it, and run it again."
             )
-        self._lineage.require_current(drawing.inputs)
         changed = self._lineage.changed(drawing.inputs)
         if changed:
             raise OutOfDate(

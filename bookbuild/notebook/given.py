@@ -13,6 +13,7 @@ from bookbuild.parameters import STANDARD_NAMES, Schema, Settings
 
 # A name this like a parameter's, on difflib's scale of 0 to 1, is taken for a misspelling of it.
 _MISSPELT = 0.75
+_PLAIN_TYPES = (bool, int, float, str, list, tuple)
 
 
 def settings(schema: Schema, namespace: dict[str, Any]) -> Settings:
@@ -46,7 +47,10 @@ def first_values(
         constrained: The names that have a limit or a quick value, and so must be parameters.
         earlier: What this function returned the last time in this kernel, if there was one.
     """
-    versions = _parameters_cells(cells_run(namespace))
+    history = cells_run(namespace)
+    if not history:
+        return _script_values(namespace) | {"profile": "full"} | dict(earlier or {})
+    versions = _parameters_cells(history)
     if not versions:
         raise ParameterError(f"{chapter}: first run the cell that sets seed and profile.")
     is_first_call = earlier is None
@@ -64,6 +68,12 @@ def first_values(
     defaults["profile"] = "full"
     defaults.update(earlier or {})
     return defaults
+
+
+def _script_values(namespace: dict[str, Any]) -> dict[str, Any]:
+    """A script has no cells. Its parameters are the plain values that it has set so far."""
+    public = {name: value for name, value in namespace.items() if not name.startswith("_")}
+    return {name: value for name, value in public.items() if isinstance(value, _PLAIN_TYPES)}
 
 
 def _parameters_cells(history: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """The cells that have run in this kernel, and what kind of cell each one is."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -43,13 +43,11 @@ def is_injected(source: str) -> bool:
     return source.startswith(_INJECTED_HEADING)
 
 
-def is_harmless(source: str, parameters: Collection[str]) -> bool:
+def is_harmless(source: str) -> bool:
     """Whether a cell only imports, sets the parameters, shows values or saves a figure."""
     statements = parsed(source).body  # none, if the cell could not run
     if sets_parameters(source) or is_injected(source):
-        sets_nothing_else = all(name in parameters for name in assignments(source))
-        if sets_nothing_else:
-            statements = [each for each in statements if not _sets_a_name(each)]
+        statements = [each for each in statements if not _sets_a_name(each)]
     return all(_only_imports_or_shows(statement) for statement in statements)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
@@ -47,8 +46,6 @@ class Publisher:
         pictures = {entry.id: figure}
         if slide is not None:
             pictures[f"{entry.id}-slide"] = slide
-        for picture in pictures.values():
-            plt.close(picture)  # or the notebook would show it again
         for name, picture in pictures.items():
             drift.compare(picture, table, f"figure {name!r}")
         if chart is not None:

@@ -11,8 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import matplotlib.pyplot as plt
-from IPython.core.getipython import get_ipython
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
@@ -60,9 +58,7 @@ class Screen:
     ) -> None:
         """Show a figure, and leave it for the reader to restyle or save."""
         if slide is not None:
-            plt.close(slide)
             self._keep(slide, f"{entry.id}-slide")
-        _keep_current_until_cell_ends(figure)
         png, is_adapted = self._keep(figure, entry.id)
 
         if is_adapted:
@@ -135,21 +131,6 @@ def _png(figure: Figure, notice: str) -> bytes:
     figure = outputs.copy_of(figure)
     outputs.footnote(figure, notice)
     return outputs.image(figure, "png", outputs.lay_out(figure))
-
-
-def _keep_current_until_cell_ends(figure: Figure) -> None:
-    """Let ``plt.savefig`` find the figure, but close it before Jupyter shows it a second time."""
-    shell = get_ipython()
-    if shell is None or figure.canvas.manager is None:
-        plt.close(figure)
-        return
-
-    def close() -> None:
-        plt.close(figure)
-        shell.events.unregister("post_execute", close)
-
-    plt.figure(figure)
-    shell.events.callbacks["post_execute"].insert(0, close)  # `register` would put it last
 
 
 def _check_range(name: str, value: object, allowed: tuple[int, int], unit: str) -> None:

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 from IPython.core.getipython import get_ipython
 
-from bookbuild.errors import ParameterError
-from bookbuild.notebook import given
+from bookbuild.errors import BookError, ParameterError
+from bookbuild.notebook import display, given
 from bookbuild.notebook.checklist import Checklist
 from bookbuild.notebook.edits import Edits
 from bookbuild.notebook.gallery import Gallery
@@ -45,7 +45,7 @@ class Session:
         self.schema = schema
         self.settings = given.settings(schema, namespace)
         self.lineage = Lineage(self._history, last.lineage.failed if last else ())
-        self.edits = Edits(self._history, self.lineage, fingerprints, schema.defaults)
+        self.edits = Edits(self._history, self.lineage, fingerprints)
         self.checklist = Checklist(self._history)
         self.gallery = Gallery(self.lineage)
 
@@ -92,13 +92,23 @@ class Session:
         if self._why_stale:
             raise ParameterError(f"{self._why_stale} Choose Run All Cells.")
 
-    def after_cell(self, success: bool) -> None:
+    def after_cell(self, error: BaseException | None) -> None:
         """A cell has run, to its end or to an error."""
-        if not success:
+        source = self._history[-1]
+        if error is not None:
             self.lineage.failed.add(len(self._history) - 1)
-        self.gallery.after_cell(self._history[-1], success)
+            if "book.figure" in source and not isinstance(error, BookError):
+                self._explain_failed_drawing()
+        self.gallery.after_cell(source, success=error is None)
         self._watch_parameters()
         self.checklist.note_cell()
+
+    def _explain_failed_drawing(self) -> None:
+        """Old results beside new inputs can break a drawing before the book gets to refuse it."""
+        try:
+            self.require_current()
+        except BookError as refusal:
+            display.markdown(f"**The likely cause:** {refusal}", kind="notice")
 
     def _watch_parameters(self) -> None:
         was = self.settings.values
@@ -128,4 +138,4 @@ def _after_cell(result: Any) -> None:
     shell = get_ipython()
     session = shell.user_ns.get(_VARIABLE) if shell else None
     if session is not None and result is not None:
-        session.after_cell(result.success)
+        session.after_cell(result.error_before_exec or result.error_in_exec)

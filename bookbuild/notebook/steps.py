@@ -45,7 +45,7 @@ class Step:
 
     @property
     def is_assignment(self) -> bool:
-        return isinstance(self.statement, ast.Assign | ast.AnnAssign)
+        return isinstance(self.statement, ast.Assign | ast.AnnAssign | ast.AugAssign)
 
 
 @cache

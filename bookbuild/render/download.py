@@ -30,9 +30,27 @@ _PARAGRAPH_BREAK = re.compile(r"\n\n(?=\S)")
 _LONGEST_ID_STEM = 56  # nbformat allows a cell's id 64 characters, and a number is added
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    "language_info": {
+        "name": "python",
+        "pygments_lexer": "ipython3",
+        # Without these, nbconvert exports a script as a .txt file.
+        "file_extension": ".py",
+        "mimetype": "text/x-python",
+        "nbconvert_exporter": "python",
+    },
 }
 _FOLDED_CELL = {"jupyter": {"source_hidden": True}}
+_HOW_TO_USE = """\
+Start with *Run All Cells*.
+
+- **To change a parameter,** edit the cell that sets `seed`, and choose *Run All Cells* again. The
+  numbers in the text follow your run. Its words were written for the book's own.
+- **To change an experiment,** edit its cell. Each figure has two: the experiment, which ends in a
+  table, and under it a folded cell that draws whatever the table holds. Run one and then the other.
+  Click a folded cell to open it.
+- **To save a figure,** run its drawing and then `fig.savefig("mine.pdf")`, or end the drawing with
+  `plt.savefig("mine.pdf")`. For a journal's column, run `book.save(id, "mine.pdf", width=3.3)`,
+  where `id` is the name in the drawing's `book.figure(fig, id, ...)`."""
 
 
 def plain_notebook(
@@ -61,6 +79,9 @@ def plain_notebook(
         cell.metadata = {"tags": tags(cell)} if tags(cell) else {}
         if cell.cell_type == "markdown":
             cells += _text_cells(cell, plain, values)
+            continue
+        if "solution" in tags(cell):
+            cells.append(_folded_program(cell))
             continue
         if cell.cell_type == "code":
             _forget_run(cell)
@@ -108,6 +129,7 @@ def _is_from_elsewhere(name: str) -> bool:
 def _plain_markdown(text: str, citations: Citations, links: places.Links) -> str:
     text = _CITE.sub(lambda role: citations.cite(role["keys"], textual=role["style"] == "t"), text)
     text = links.rewrite(text)
+    text = places.LABEL.sub(lambda label: _anchors([label["id"]]) + "\n", text)
     return _BOX.sub(_box, text)
 
 
@@ -117,6 +139,18 @@ def _forget_run(cell: NotebookNode) -> None:
     cell.execution_count = None
     if "hide-input" in tags(cell):
         cell.metadata.update(_FOLDED_CELL)
+
+
+def _folded_program(cell: NotebookNode) -> NotebookNode:
+    """An exercise's solution as folded text. As code, Run All Cells would print its answer."""
+    body = f"Copy it into a new cell to run it.\n\n```python\n{cell.source}\n```"
+    folded = v4.new_markdown_cell(_fold("<b>The solution's program</b>", body))
+    folded.id = cell.get("id", folded.id)
+    return folded
+
+
+def _fold(summary: str, body: str) -> str:
+    return f"<details>\n<summary>{summary}</summary>\n\n{body}\n\n</details>\n"
 
 
 def _anchor_figures(cell: NotebookNode, earlier: list[NotebookNode]) -> None:
@@ -185,12 +219,7 @@ def _preface(site: Site, alone: bool) -> str:
         command = sources.install_command(site)
         install = f"With Python 3.11 or later{wheel}, first run:\n\n```bash\n{command}\n```\n\n"
     author = site.author[0].lower() + site.author[1:]  # "The developers", within a sentence
-    return (
-        f"A chapter of {title}, by {author} "
-        f"(text CC BY 4.0, code MIT). {install}"
-        "Edit the parameters in the cell that sets `seed`, and choose *Run All Cells*. The numbers "
-        "in the text then follow your run. Its words were written for the defaults."
-    )
+    return f"A chapter of {title}, by {author} (text CC BY 4.0, code MIT). {install}{_HOW_TO_USE}"
 
 
 def _box(match: re.Match[str]) -> str:
@@ -200,7 +229,7 @@ def _box(match: re.Match[str]) -> str:
     body = _BOX.sub(_box, match["body"]).strip()
     anchors = _anchors(places.box_anchors(title, match["options"]))
     if FOLDED_CLASS in classes:
-        return f"<details>\n<summary>{anchors}<b>{title}</b></summary>\n\n{body}\n\n</details>\n"
+        return _fold(f"{anchors}<b>{title}</b>", body)
 
     heading = f"{anchors}**{title}**"
     label = label_for(classes, title)

@@ -14,6 +14,7 @@ from bookbuild.render.boxes import STATEMENT
 _LINK_TEXT = r"\[(?P<text>(?:[^\[\]]|\[[^\[\]]*\])+)\]"  # which may hold one level of brackets
 _PAGE_OR_NONE = r"(?:(?P<page>[\w./-]+)\.(?:ipynb|md)|(?=#))"
 _LINK = re.compile(rf"{_LINK_TEXT}\({_PAGE_OR_NONE}(?:#(?P<anchor>[\w-]+))?\)")
+LABEL = re.compile(r"^\((?P<id>[\w-]+)\)=$", re.MULTILINE)  # names the heading under it
 _HEADING = re.compile(r"^#+ (.*\S)", re.MULTILINE)
 _BOX_HEAD = re.compile(r"\{admonition\}(.*)\n((?::\w+:.*\n)*)")  # its title, and its options
 _FIGURE_ID = re.compile(r'book\.figure\(\s*[^"]+?,\s*"([\w-]+)"')
@@ -43,6 +44,7 @@ def places(notebook: dict) -> dict[str, str]:
             in_jupyter = heading.replace(" ", "-")
             on_the_site = re.sub(r"[^\w-]", "", in_jupyter.lower())
             found[on_the_site] = quote(in_jupyter)
+        found |= {label: label for label in LABEL.findall(source)}
         for title, options in _BOX_HEAD.findall(source):
             found |= {anchor: anchor for anchor in box_anchors(title, options)}
     return found

@@ -68,8 +68,8 @@ def _slide(files: Mapping[str, str]) -> str:
 def _restyle(figure: Figure) -> str:
     call = html.escape(f'book.save("{figure.id}", "figure.pdf", width=3.3)')
     advice = (
-        "<p>In the notebook, edit the figure's cell and run it. "
-        f"Then <code>{call}</code> saves it 3.3 inches wide, marked as adapted.</p>"
+        "<p>In the notebook, edit the figure's experiment or its drawing, and run them. "
+        f"Then <code>{call}</code> saves it 3.3 inches wide.</p>"
     )
     return _fold("Restyle", advice)
 

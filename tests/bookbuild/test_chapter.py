@@ -29,6 +29,11 @@ def shown(monkeypatch, tmp_path):
     return bundles
 
 
+@pytest.fixture
+def in_build(shown, monkeypatch, tmp_path):
+    monkeypatch.setenv(chapter.OUTPUT_VARIABLE, str(tmp_path))
+
+
 def session(*cells):
     """The globals of a notebook that has run these cells."""
     namespace = {"_ih": [""]}
@@ -118,6 +123,28 @@ def test_a_quoted_number_keeps_its_zeros(shown):
     assert [format_plain_text(text, "s") for text in shown[0].values()] == ["0.500"]
 
 
+@pytest.mark.parametrize(("x", "text"), [(-0.001, "0.00"), (-0.01, "−0.01"), (-10, "−10.00")])
+def test_a_quoted_number_has_a_true_minus_sign_unless_it_rounds_to_zero(shown, x, text):
+    book = chapter.Chapter("01-a", session(CELL))
+    book.value("x", x, ".2f")
+    assert book._record.values["x"] == text
+
+
+def test_a_csv_has_the_order_of_the_meanings(in_build, tmp_path):
+    book = chapter.Chapter("01-a", session(CELL))
+    book.table(pd.DataFrame({"y": [2], "x": [1]}), id="t", columns={"x": "in", "y": "out"})
+    assert (tmp_path / "t.csv").read_text() == "x,y\n1,2\n"
+
+
+def test_a_reader_may_add_a_column_or_a_line_that_the_book_does_not_know(shown):
+    figure = Figure(figsize=(2, 1))
+    figure.subplots().plot([5], [7])
+    table = pd.DataFrame({"x": [1], "mine": [2]})
+    book = chapter.Chapter("01-a", session(CELL))
+    book.figure(figure, "a-line", data=table, columns={"x": "a number"}, **TEXTS)
+    assert "image/png" in shown[0]
+
+
 def test_tables_round_numbers_and_protect_bars():
     frame = pd.DataFrame({"$|x|$": [0.49996, 12345.0, 2e-7, None], "a|b": [True, False, 3, "x\ny"]})
     assert tables.markdown(frame).splitlines() == [
@@ -169,7 +196,7 @@ def test_papermill_may_set_both_the_seed_and_the_profile(shown):
     assert book._record.changed == ["seed"]
 
 
-def test_a_tidy_table_brings_its_meanings_and_holds_the_figure_to_its_rows(shown):
+def test_a_tidy_table_brings_its_meanings_and_holds_the_figure_to_its_rows(in_build):
     figure = Figure(figsize=(2, 1))
     figure.subplots().plot([1], [2])
     book, columns = chapter.Chapter("01-a", session(CELL)), {"x": "in", "y": "out"}
@@ -179,7 +206,7 @@ def test_a_tidy_table_brings_its_meanings_and_holds_the_figure_to_its_rows(shown
     assert book._record.figures[-1].columns == columns
 
 
-def test_a_tidy_table_brings_its_meanings_to_a_table_too(shown):
+def test_a_tidy_table_brings_its_meanings_to_a_table_too(shown, in_build):
     book, columns = chapter.Chapter("01-a", session(CELL)), {"x": "in", "y": "out"}
     book.table(figures.tidy(columns, [(1, 2)]), id="a-table")
     assert book._record.tables[-1].columns == columns
@@ -198,7 +225,7 @@ def test_an_id_cannot_take_the_files_of_a_slide(shown):
         book.figure(Figure(), "a-line-slide", **ONE_POINT, **TEXTS)
 
 
-def test_what_is_offered_for_download_must_explain_its_columns(shown):
+def test_what_is_offered_for_download_must_explain_its_columns(in_build):
     book = chapter.Chapter("01-a", session(CELL))
     frame = pd.DataFrame({"x": [1]})
     with pytest.raises(FigureError, match=r"columns does not say what \['x'\] mean"):

@@ -1,6 +1,7 @@
 """Editing a downloaded notebook, cell by cell, in a kernel that is told each cell's id."""
 
 import base64
+import os
 import shutil
 from pathlib import Path
 
@@ -19,16 +20,21 @@ ROOT = Path(__file__).parents[2]
 KINDS = ("pdf", "svg", "png")
 SOURCES = {
     "parameters": 'seed = 0\nprofile = "full"\nkappa = 1.5\nsize = 4',
-    "setup": "import pandas as pd\nfrom matplotlib.figure import Figure\n"
-    "from bookbuild.chapter import Chapter\n"
+    "setup": "import matplotlib.pyplot as plt\nimport pandas as pd\n"
+    "from bookbuild.chapter import Chapter\nfrom mfcore import figures\n"
+    "plt.style.use(figures.STYLE)\n"
     'book = Chapter("01-a", globals(), limits={"kappa": (0.0, 3.0)}, quick={"size": 2})',
-    "measure": 'table = pd.DataFrame({"k": range(size), "y": [kappa * k for k in range(size)]})',
-    "draw": "fig = Figure(figsize=(4, 1.5))\nax = fig.subplots()\nax.plot(table.y)\n"
+    "measure": "power = 1\n"
+    'table = pd.DataFrame({"k": range(size), "y": [kappa * k**power for k in range(size)]})',
+    "draw": "fig, ax = plt.subplots(figsize=(4, 1.5))\nax.plot(table.y)\n"
+    'ax.set(xlabel="along", ylabel="up")\n'
     'book.figure(fig, "line", data=table, columns={"y": "up", "k": "along"}, '
     'title="T", caption="C", alt="A", result="R")',
-    "quote": 'book.value("top", table.y.max())\nbook.check("it rises", table.y.max() > 0)',
+    "quote": "with book.claims():\n"
+    '    book.value("top", table.y.max())\n    book.check("it rises", table.y.max() > 0)',
     "finish": 'book.check("it starts at 0", table.y[0] == 0)\nbook.finish()',
 }
+ADAPTED = "**Adapted: not the published figure.**"
 
 
 class Notebook:
@@ -38,6 +44,7 @@ class Notebook:
     def run(self, *names):
         """The Markdown that these cells show, or the first error."""
         shown = []
+        self.pictures = 0
 
         def note(message):
             content = message["content"]
@@ -48,6 +55,7 @@ class Notebook:
                 shown.append(f"ERROR {content['evalue']}")
             elif text:
                 shown.append(text)
+            self.pictures += "image/png" in content.get("data", {})
             self.png = content.get("data", {}).get("image/png", getattr(self, "png", ""))
 
         for name in names or self.cells:
@@ -74,7 +82,8 @@ def kernel(tmp_path_factory):
     shutil.copy(ROOT / "_config.yml", folder)
     (folder / "chapters").mkdir()
     (folder / "chapters" / "references.bib").touch()
-    manager, client = start_new_kernel(cwd=folder, startup_timeout=300)
+    inline = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    manager, client = start_new_kernel(cwd=folder, env=inline, startup_timeout=300)
     yield client, folder
     client.stop_channels()
     manager.shutdown_kernel(now=True)
@@ -87,7 +96,8 @@ def notebook(kernel):
     cells = [v4.new_code_cell(code, metadata={"tags": [name]}) for name, code in SOURCES.items()]
     cells = [v4.new_markdown_cell("# A"), *cells, v4.new_markdown_cell("Top: {glue:text}`top`")]
     offered = code_cells(for_page(v4.new_notebook(cells=cells), folder, None))
-    client.execute_interactive("get_ipython().reset()", silent=True)
+    forget = "import matplotlib; matplotlib.rcdefaults(); get_ipython().reset()"
+    client.execute_interactive(forget, silent=True)
     sources = [cell.source for cell in offered]
     return Notebook(client, dict(zip([*SOURCES, "text"], sources, strict=True)), folder)
 
@@ -100,7 +110,7 @@ def test_running_the_first_cells_again_changes_nothing(notebook, profile, top):
     for name in ("setup", "parameters"):
         notebook.run(name)
         assert notebook.text == f"Top: {top}"
-        assert notebook.run("measure", "draw", "finish") == f"**T.** C\n{listed}"
+        assert notebook.run("measure", "draw", "finish").endswith(f"**T.** C\n{listed}")
         assert notebook.png == picture
 
 
@@ -110,7 +120,7 @@ def test_a_real_change_is_named_and_no_old_result_is_drawn(notebook):
     assert "changed kappa from 1.5 to 2.0" in notebook.run("parameters", "draw")
     assert "ERROR" not in notebook.run() and "kappa = 2.0" in notebook.saved()
     notebook.edit("parameters", "2.0", "1.5")
-    assert "have not run since" in notebook.run("parameters", "setup", "draw")
+    assert "before the parameters changed" in notebook.run("parameters", "setup", "draw")
     assert "ERROR" not in notebook.run() and "published" not in notebook.saved().lower()
 
 
@@ -145,7 +155,10 @@ def test_each_check_is_listed_once_as_it_last_ran(notebook):
         (["table.describe()", "draw"], False),
         (["ax.lines[0].set_color('red')"], True),
         (["table.loc[1, 'y'] = 3", "draw"], True),
-        (["kappa = 2", "measure", "draw"], True),
+        ([SOURCES["measure"].replace("power = 1", "power = 2"), "draw"], True),
+        ([SOURCES["measure"].replace("power = 1", "power = 2"), "measure", "draw"], False),
+        (["table = table[table.k > 0]", "draw"], True),
+        (["plt.rcParams['font.size'] = 20", "draw"], True),
         ([SOURCES["draw"].replace("table.y)", "table.y, 'o')")], True),
     ],
 )
@@ -153,10 +166,134 @@ def test_a_changed_figure_does_not_pass_for_the_published_one(notebook, cells, a
     notebook.run()
     assert "published" not in notebook.saved()
     height = base64.b64decode(notebook.png)[20:24]
-    notebook.run(*cells)
+    shown = notebook.run(*cells)
     assert ("not the published figure" in notebook.saved()) == adapted
     if "set_color" not in cells[0]:  # the notebook's own picture has the line too
         assert (base64.b64decode(notebook.png)[20:24] > height) == adapted
+        assert shown.startswith(ADAPTED) == adapted
+        assert ("**T.** C" in shown) != adapted
+
+
+@pytest.mark.parametrize(
+    ("cell", "old", "new", "adapted"),
+    [
+        ("measure", "power = 1", "power = 2", True),
+        ("setup", "book = ", "plt.rcParams['font.size'] = 20\nbook = ", True),
+        ("measure", "power = 1", "power = 1\nplt.style.use('ggplot')", True),
+        ("draw", 'result="R")', 'result="R")\nplt.savefig("mine.png")', False),
+        ("parameters", "size = 4", "size = 4\nmine = [1, 2]", False),
+    ],
+)
+def test_an_edit_is_known_in_a_kernel_that_never_drew_the_original(
+    notebook, cell, old, new, adapted
+):
+    notebook.edit(cell, old, new)
+    assert notebook.run().startswith(ADAPTED) == adapted
+
+
+def test_a_figure_keeps_its_caption_after_code_that_has_no_part_in_it(notebook):
+    mine = "mine = [kappa] * 3\nprint(sum(mine))"
+    assert notebook.run("parameters", "setup", mine, "measure", "draw") == "**T.** C"
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (["kappa = 2.5"], "changed kappa from 1.5 to 2.5"),
+        (["kappa = 2.5", "measure"], "changed kappa from 1.5 to 2.5"),
+        (["kappa = 25"], "kappa must be"),
+        (["power = 2"], "`table` was computed before `power` changed"),
+        (["power = 2\ntable = 1 / 0"], "The cell that sets `table` stopped with an error"),
+    ],
+)
+def test_an_edit_that_has_not_reached_the_table_is_refused(notebook, cells, words):
+    notebook.run()
+    for cell in cells:
+        notebook.run(cell)
+    assert words in notebook.run("draw") and notebook.pictures == 0
+    assert words in notebook.run('book.save("line", "stale.pdf")')
+    assert not (notebook.folder / "stale.pdf").exists()
+    assert "ERROR" not in notebook.run() and "published" not in notebook.saved().lower()
+
+
+@pytest.mark.parametrize(
+    ("cell", "old", "new", "words"),
+    [
+        ("draw", "table.y", "table.z", "stopped with an error"),
+        ("draw", "table.y)", "table.y", "stopped with an error"),
+        ("measure", "power = 1", "power = 2", "`table` has changed since 'line' was drawn"),
+    ],
+)
+def test_an_older_picture_is_never_saved(notebook, cell, old, new, words):
+    notebook.run()
+    notebook.run(notebook.cells[cell].replace(old, new))
+    assert words in notebook.run('book.save("line", "older.pdf")')
+    assert not (notebook.folder / "older.pdf").exists()
+    notebook.run("draw")
+    assert "along" in notebook.saved()
+
+
+def test_a_drawing_that_old_results_break_says_why(notebook):
+    notebook.edit("draw", "ax.plot(table.y)", "ax.plot(table.y, label=['line'][power - 1])")
+    notebook.run()
+    notebook.run("power = 2")
+    assert "likely cause:** `table` was computed before `power` changed" in notebook.run("draw")
+
+
+def test_claims_about_a_case_that_an_edit_removed_give_way(notebook):
+    notebook.run()
+    notebook.edit("measure", '"y":', '"z":')
+    assert "your experiment no longer has" in notebook.run("measure", "quote")
+    assert "still have all that the text quotes" in notebook.run("book.finish()")
+
+
+def test_a_fault_in_the_books_own_claims_is_an_error(notebook):
+    notebook.cells |= SOURCES
+    notebook.edit("quote", "table.y.max())", "table.z.max())")
+    assert "no attribute 'z'" in notebook.run()
+
+
+def test_a_readers_settings_reach_the_figure(notebook):
+    notebook.run("parameters", "setup", "plt.rcParams['lines.linewidth'] = 7", "measure", "draw")
+    assert notebook.run("assert ax.lines[0].get_linewidth() == 7") == ""
+
+
+def test_pyplot_saves_the_figure_at_the_end_of_its_cell_and_it_is_shown_once(notebook):
+    notebook.edit("draw", "book.figure(", "talk, _ = plt.subplots()\nbook.figure(")
+    notebook.edit("draw", 'result="R")', 'result="R", slide=talk)\nplt.savefig("habit.pdf")')
+    notebook.run()
+    assert notebook.pictures == 1
+    assert "along" in pypdf.PdfReader(notebook.folder / "habit.pdf").pages[0].extract_text()
+    assert notebook.run("assert not plt.get_fignums(), plt.get_fignums()") == ""
+
+
+def test_a_figure_is_laid_out_again_when_it_is_restyled_and_resized(notebook):
+    restyle = """
+ax.set_ylabel("up\\nand up\\nand up", size=20)
+fig.set_size_inches(2.5, 3)
+fig.savefig("restyled.png")
+assert fig.bbox.contains(*ax.yaxis.label.get_window_extent().min)
+"""
+    notebook.run()
+    assert notebook.run(restyle) == ""
+
+
+def test_a_file_for_a_paper_names_other_parameters_in_a_small_line(notebook):
+    notebook.edit("parameters", "1.5", "2.0")
+    assert "for which this caption was written" in notebook.run()
+    assert "Not the published figure. Changed run: kappa = 2.0" in notebook.saved()
+    notebook.run('book.save("line", "own.svg")')
+    assert "#fff3cd" not in (notebook.folder / "own.svg").read_text()  # the site's yellow box
+
+
+def test_fonts_are_embedded_whatever_the_settings(notebook):
+    settings = "{'pdf.use14corefonts': True, 'pdf.fonttype': 3, 'svg.fonttype': 'none'}"
+    notebook.run(*notebook.cells, f"plt.rcParams.update({settings})")
+    assert notebook.run('book.save("line", "f.pdf")', 'book.save("line", "f.svg")') == ""
+    fonts = pypdf.PdfReader(notebook.folder / "f.pdf").pages[0]["/Resources"]["/Font"]
+    descriptors = [fonts[name]["/DescendantFonts"][0]["/FontDescriptor"] for name in fonts]
+    assert descriptors and all("/FontFile2" in descriptor for descriptor in descriptors)
+    assert "<text" not in (notebook.folder / "f.svg").read_text()
 
 
 def test_a_notebook_that_cannot_tell_its_edits_marks_what_it_saves(notebook):
@@ -176,4 +313,9 @@ def test_each_format_has_the_width_asked_for_and_other_requests_are_refused(note
     assert "Drawn so far: line" in notebook.run('book.save("lime", "b.pdf")')
     assert ".pdf, .svg or .png" in notebook.run('book.save("line", "b.eps")')
     assert "from 3 to 20" in notebook.run('book.save("line", "b.pdf", width=85)')
+    assert "from 50 to 1200" in notebook.run('book.save("line", "b.png", dpi=0)')
+    assert "there is no folder" in notebook.run('book.save("line", "absent/b.pdf")')
     assert not list(notebook.folder.glob("b.*"))
+    notebook.run('book.save("line", "fine.png", width=3, dpi=600)')
+    with Image.open(notebook.folder / "fine.png") as image:
+        assert image.width == pytest.approx(1800, abs=2)

@@ -19,6 +19,15 @@ def axes():
     plt.close(figure)
 
 
+def test_only_the_style_file_changes_matplotlibs_settings():
+    with plt.rc_context({"font.size": 20}):
+        figure, ax = figures.subplots()
+        plt.close(figure)
+        assert ax.xaxis.label.get_fontsize() == plt.rcParams["font.size"] == 20
+    with plt.style.context(figures.STYLE):
+        assert plt.rcParams["axes.prop_cycle"].by_key()["color"] == list(figures.PALETTE)
+
+
 def test_a_table_repeats_single_values_and_keeps_the_order_and_meanings_of_its_columns():
     table = figures.tidy(COLUMNS, [("a", [1, 2], 7), pd.DataFrame({"y": [0], "series": "b"})])
     assert table.attrs == COLUMNS
@@ -111,7 +120,7 @@ def test_a_panel_and_a_slide_draw_only_their_own_rows():
     plt.close("all")
     a, b = [[2, 20]], [[5, 5]]
     assert [*map(heights, [*lettered, *by_law, wide, plain])] == [a, b, b, a, b, [[2, 20, 5, 5]]]
-    assert [ax.get_title("left") for ax in lettered] == ["(a) One", "(b) Two"]
+    assert [ax.get_title() for ax in lettered] == ["(a) One", "(b) Two"]
     assert len(figures.own_rows(lettered[1], TABLE)) == len(TABLE)  # which has no panels
 
 

@@ -3,6 +3,8 @@
 import copy
 import re
 import shutil
+import subprocess
+import sys
 
 import nbformat
 import pytest
@@ -58,7 +60,9 @@ def test_code_is_kept_and_the_run_is_not(source, records, chapter):
     plain = plain_notebook(executed, source, records[0].values)
     assert executed == before
     code = [c for c in plain.cells if c.cell_type == "code" and "\nsay(" not in c.source]
-    assert [c.source for c in code] == [c.source for c in chapter.cells if c.cell_type == "code"]
+    written = [c for c in chapter.cells if c.cell_type == "code"]
+    written = [c for c in written if "solution" not in c.metadata.get("tags", [])]
+    assert [c.source for c in code] == [c.source for c in written]
     assert not any(cell.outputs for cell in code)
     assert code[0].metadata == {"tags": ["parameters"]}
     assert code[2].metadata.jupyter.source_hidden
@@ -95,7 +99,6 @@ def test_links_to_boxes_figures_and_statements_have_somewhere_to_land(source, ch
 def test_sentences_follow_the_readers_run(source, chapter, tmp_path):
     """The first is above the cell that sets its value, and the second is in a box."""
     parameters, start = chapter.cells[1:3]
-    parameters.metadata.tags.append("hide-input")
     box = ':::{admonition} So\n:class: evidence\n$\\gamma$ is\n{glue:text}`x`. Or """so""".\n:::'
     chapter.cells = [
         nbformat.v4.new_markdown_cell("# Title\n\nIt is {glue:text}`x` for $\\nu$.\n\nAlways."),
@@ -114,6 +117,35 @@ def test_sentences_follow_the_readers_run(source, chapter, tmp_path):
     assert said[0] == "It is 7 for $\\nu$."
     assert '$\\gamma$ is\n> 7\\. Or """so""".' in said[1]
     assert [c.source for c in notebook.cells[1:4:2]] == ["# Title", "Always."]
+
+
+def test_a_label_becomes_an_anchor(source, chapter):
+    chapter.cells.append(nbformat.v4.new_markdown_cell("[a](#by-hand)\n\n(by-hand)=\n## Sums"))
+    text = prose(plain_notebook(chapter, source, {}))
+    assert '[a](#by-hand)\n\n<a id="by-hand"></a>\n\n## Sums' in text
+
+
+def test_a_solution_is_folded_text_that_run_all_does_not_run(source, chapter):
+    tags = {"tags": ["solution", "hide-input"]}
+    chapter.cells.append(nbformat.v4.new_code_cell("print(6 * 7)", metadata=tags))
+    (cell,) = [c for c in plain_notebook(chapter, source, {}).cells if "6 * 7" in c.source]
+    assert cell.cell_type == "markdown"
+    assert re.fullmatch(
+        r"<details>.*```python\nprint\(6 \* 7\)\n```.*</details>\n", cell.source, re.S
+    )
+
+
+@pytest.mark.slow
+def test_nbconvert_makes_a_script_that_runs_and_marks_what_it_saves(source, chapter, tmp_path):
+    nbformat.write(for_page(chapter, source, None), tmp_path / "mine.ipynb")
+    export = [sys.executable, "-m", "nbconvert", "--to", "script", "mine.ipynb"]
+    subprocess.run(export, cwd=tmp_path, check=True)
+    with (tmp_path / "mine.py").open("a") as script:
+        script.write("\nbook.save('root-decay', 'mine.svg')\n")
+    run = subprocess.run([sys.executable, "mine.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "**Passed.**" in run.stdout and "image/png" not in run.stdout
+    assert "not the published figure" in (tmp_path / "mine.svg").read_text()  # it cannot tell
 
 
 def test_links_use_the_base_address(source, chapter, monkeypatch):

@@ -1,0 +1,82 @@
+"""Which results are out of date after a reader has run some cells. Nothing is executed."""
+
+import pytest
+
+from bookbuild.errors import OutOfDate
+from bookbuild.notebook.lineage import Lineage
+from bookbuild.notebook.steps import needs
+
+IMPORTS = "import pandas as pd"
+FIRST = """
+law = bell(1)
+radii = [1, 2]
+def mass(r):
+    return law.mass(r)
+rows = []
+for r in radii:
+    rows.append(mass(r))
+first = pd.DataFrame(rows)
+"""
+SECOND = """
+rows = [mass(r) for r in (5, 6)]
+second = pd.DataFrame(rows)
+"""
+RUN_ALL = [IMPORTS, FIRST, "draw(first, law)", SECOND, "draw(second, law)"]
+
+
+def refusal(*cells, failed=()):
+    """What the last of these cells is told, after Run All Cells."""
+    lineage = Lineage([*RUN_ALL, *cells], [len(RUN_ALL) + index for index in failed])
+    try:
+        lineage.require_current(lineage.inputs())
+    except OutOfDate as error:
+        return str(error)
+    return ""
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [],
+        [FIRST],
+        [SECOND, FIRST, IMPORTS],
+        ["# a comment\n" + FIRST],
+        [FIRST.replace("[1, 2]", "[3]")],  # the second experiment does not read it
+        [FIRST.replace("bell(1)", "bell(2)"), SECOND],
+        [FIRST.replace("bell(1)", "bell(2)"), FIRST],
+        ["first = first[first.x > 0]"],
+        ["old = first", FIRST.replace("[1, 2]", "[3]"), "first = pd.concat([old, first])"],
+        ["rows = [1]\nprint(rows)", "r = 3\nprint(r)"],
+        ["pd.options.display.max_rows = 5"],
+    ],
+)
+def test_results_that_still_follow_from_their_cells_pass(cells):
+    assert refusal(*cells, "draw(first, second, law)") == ""
+
+
+@pytest.mark.parametrize(
+    ("cells", "result", "cause"),
+    [
+        ([FIRST.replace("bell(1)", "bell(2)")], "second", "law"),
+        ([FIRST.replace("law.mass(r)", "law.mass(-r)")], "second", "mass"),
+        (["law = bell(2)", SECOND], "first", "law"),
+        (["radii = [3]"], "first", "radii"),
+        (["radii.append(3)"], "first", "radii"),
+        (["radii[0] = 3"], "first", "radii"),
+        (["get_ipython().run_cell_magic('time', '', 'radii += [3]')"], "first", "radii"),
+    ],
+)
+def test_a_result_is_refused_once_its_inputs_have_changed(cells, result, cause):
+    told = refusal(*cells, "draw(first, second, law)")
+    assert told.startswith(f"`{result}` was computed before `{cause}` changed")
+
+
+def test_a_cell_that_failed_spoils_its_results_until_it_runs_again():
+    assert "sets `second` stopped with an error" in refusal(SECOND, "draw(second)", failed=[0])
+    assert refusal(SECOND, "draw(first)", failed=[0]) == ""
+    assert refusal(SECOND, SECOND, "draw(second)", failed=[0]) == ""
+
+
+def test_a_cell_needs_only_what_it_does_not_set_first():
+    assert needs(FIRST) == {"bell", "pd"}
+    assert needs("x = x + 1\ny = [k * z for k in x]\nf = lambda t: t + u") == {"x", "z", "u"}
