@@ -69,8 +69,21 @@ def footnote(figure: Figure, text: str, size: float = NOTICE_SIZE) -> None:
     words = textwrap.fill(drawable(text), int(characters), max_lines=_MOST_LINES)
     look: dict[str, Any] = {"color": "0.3", "size": size, "gid": _NOTICE}
     figure.text(0.5, -0.01, words, ha="center", va="top", parse_math=False, usetex=False, **look)
+
+
+def mark(figure: Figure, text: str) -> None:
+    """As `footnote`, for a figure that the reader will save with Matplotlib itself.
+
+    When Matplotlib crops a file, a legend under the panels moves to the new edge, and would cover
+    a footnote. In that case the line goes above the figure.
+    """
+    footnote(figure, text)
+    if not text:
+        return
     lend_fonts(figure)
-    _pin_legends(figure)
+    middle = figure.bbox.height / 2
+    if any(legend.get_window_extent().y1 < middle for legend in figure.legends):
+        figure.texts[-1].set(y=1.01, va="bottom")
 
 
 def lay_out(figure: Figure) -> Bbox:
@@ -80,7 +93,9 @@ def lay_out(figure: Figure) -> Bbox:
         lend_fonts(figure)
         figure.draw_without_rendering()
         figure.set_layout_engine(None)
-        _pin_legends(figure)
+        for legend in figure.legends:
+            if legend.get_bbox_to_anchor() is figure.bbox:  # it would follow the cropped edge
+                legend.set_bbox_to_anchor((0, 0, 1, 1), transform=figure.transFigure)
         return figure.get_tightbbox().padded(_MARGIN)
 
 
@@ -91,10 +106,3 @@ def image(figure: Figure, kind: str, page: Bbox, dpi: float = PNG_DPI, **options
     with matplotlib.rc_context(_SETTINGS):
         figure.savefig(buffer, format=kind, dpi=dpi, bbox_inches=page, metadata=metadata, **options)
     return buffer.getvalue()
-
-
-def _pin_legends(figure: Figure) -> None:
-    """Keep the legends in place when the file is cropped, or they would follow its edge."""
-    for legend in figure.legends:
-        if legend.get_bbox_to_anchor() is figure.bbox:
-            legend.set_bbox_to_anchor((0, 0, 1, 1), transform=figure.transFigure)

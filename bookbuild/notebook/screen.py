@@ -112,7 +112,7 @@ class Screen:
         notice = self._notice(name, is_adapted)
         if is_adapted:
             png = _png(figure, notice)
-        outputs.footnote(figure, notice)
+        outputs.mark(figure, notice)
         self._session.gallery.add(name, figure)
         return png, is_adapted
 

@@ -91,6 +91,24 @@ def test_the_stamp_leaves_a_legend_above_the_panels_clear():
     assert overlaps and not any(overlaps)
 
 
+@pytest.mark.parametrize("side", ["lower", "upper"])
+def test_matplotlibs_own_file_keeps_the_notice_the_legend_and_the_panel_apart(shown, side):
+    figure = Figure(figsize=(4, 2), layout="constrained")
+    ax = figure.subplots()
+    ax.plot([0, 1], label="a line")
+    legend = figure.legend(loc=f"outside {side} center")
+    chapter.Chapter("01-a", session(CELL, "size += 1")).figure(figure, "a", **ONE_POINT, **TEXTS)
+    overlaps = []
+
+    def look(event):
+        others = [ax.get_tightbbox(), figure.texts[0].get_window_extent()]
+        overlaps.append(legend.get_window_extent().count_overlaps(others))
+
+    figure.canvas.mpl_connect("draw_event", look)
+    figure.savefig("mine.png", bbox_inches="tight", pad_inches=0.05)
+    assert overlaps and not any(overlaps)
+
+
 def test_the_stamp_names_a_file_without_its_folders(shown, tmp_path):
     cells = [CELL + 'path = ""', f"path = {str(tmp_path / 'mine.txt')!r}"]
     assert stamps(chapter.Chapter("01-a", session(*cells))).endswith("path = mine.txt")
