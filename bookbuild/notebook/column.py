@@ -16,18 +16,21 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
+from bookbuild.errors import FigureError
 from bookbuild.notebook import outputs
 
 SMALLEST = 7.0  # points: the smallest type on the saved page
 
 _POINTS_PER_INCH = 72
 _OVERHANG = 0.15  # inches by which the page, with its margins, may be wider than the figure
+_TRIES = 4  # larger type can overhang further, and then needs to be larger still
 # Panels are stacked if the figure is wider than one panel, and would shrink below this fraction.
 _ONE_PANEL = 5  # inches
 _LEAST_SCALE = 0.7
 # A stack is drawn this wide, and each of its panels at this fraction of its former height.
 _STACK_WIDTH = 4.5  # inches
 _STACKED_HEIGHT = 0.9
+_TALLEST_STACK = 8.5  # inches on the saved page, so that it fits in 9 with its footnote
 _WIDEST_LEGEND = 0.97  # as a fraction of the figure's width
 
 
@@ -35,31 +38,50 @@ def render(figure: Figure, kind: str, width: float | None, dpi: float, notice: s
     """The content of a PDF, SVG or PNG file, with any notice as a footnote."""
     if width is None:
         figure = outputs.copy_of(figure)
-        notice_size = outputs.NOTICE_SIZE
+        outputs.footnote(figure, notice)
+        page = outputs.lay_out(figure)
     else:
-        figure = arranged(figure, width)
-        notice_size = max(outputs.NOTICE_SIZE, _smallest_type(figure, width))
-    outputs.footnote(figure, notice, notice_size)
-    page = outputs.lay_out(figure)
+        figure, page = _fitted(figure, width, notice)
     scale = 1.0 if width is None else width / page.width
     write = {"png": _scaled_png, "svg": _scaled_svg, "pdf": _scaled_pdf}[kind]
     return write(figure, page, scale, dpi)
 
 
-def arranged(figure: Figure, width: float) -> Figure:
+def _fitted(original: Figure, width: float, notice: str) -> tuple[Figure, Bbox]:
+    """A copy and its page, whose type is at least `SMALLEST` once the page is ``width`` wide."""
+    overhang = _OVERHANG
+    for _ in range(_TRIES):
+        figure = _arranged(original, width)
+        own_width = figure.get_figwidth()
+        smallest = SMALLEST * (own_width + overhang) / width
+        _enlarge_type(figure, smallest)
+        outputs.footnote(figure, notice, max(outputs.NOTICE_SIZE, smallest))
+        page = outputs.lay_out(figure)
+        if page.width <= own_width + overhang:
+            # Square panels leave room at the sides. It stays, or they would grow to fill it.
+            return figure, page.padded(max(own_width - page.width, 0) / 2, 0)
+        overhang = page.width - own_width + _OVERHANG
+    raise FigureError(
+        f"the figure's text does not fit in {width:g} inches at {SMALLEST:g} points. "
+        "Shorten its longest line, or choose a larger width."
+    )
+
+
+def _arranged(figure: Figure, width: float) -> Figure:
     """A copy that can be scaled to ``width`` inches: in a narrow space its panels are stacked."""
     figure = outputs.copy_of(figure)
     figure.set_layout_engine("constrained")
     own_width = figure.get_figwidth()
     if own_width > _ONE_PANEL and width < _LEAST_SCALE * own_width:
-        _stack(figure)
+        _stack(figure, tallest=_TALLEST_STACK * _STACK_WIDTH / width)
+    return figure
 
-    smallest = _smallest_type(figure, width)
+
+def _enlarge_type(figure: Figure, smallest: float) -> None:
     for text in figure.findobj(Text):
         text.set_fontsize(max(smallest, float(text.get_fontsize())))
     for legend in list(figure.legends):
         _reflow(figure, legend)
-    return figure
 
 
 def _scaled_png(figure: Figure, page: Bbox, scale: float, dpi: float) -> bytes:
@@ -86,12 +108,7 @@ def _scaled_pdf(figure: Figure, page: Bbox, scale: float, dpi: float) -> bytes:
     return buffer.getvalue()
 
 
-def _smallest_type(figure: Figure, width: float) -> float:
-    """The size of type that scaling to ``width``, margins included, turns into `SMALLEST`."""
-    return SMALLEST * (figure.get_figwidth() + _OVERHANG) / width
-
-
-def _stack(figure: Figure) -> None:
+def _stack(figure: Figure, tallest: float) -> None:
     """Put the panels one under another, each with the labels that it shared with a neighbour."""
     panels: dict[SubplotSpec, list[Axes]] = {}  # twin axes have one place
     for ax in figure.axes:
@@ -103,7 +120,7 @@ def _stack(figure: Figure) -> None:
 
     rows = max(place.rowspan.stop for place in panels)
     panel_height = _STACKED_HEIGHT * figure.get_figheight() / rows
-    figure.set_size_inches(_STACK_WIDTH, panel_height * len(panels))
+    figure.set_size_inches(_STACK_WIDTH, min(panel_height * len(panels), tallest))
     grid = figure.add_gridspec(len(panels), 1)
     for row, axes in enumerate(panels.values()):
         for ax in axes:
