@@ -8,8 +8,10 @@
 #   _context     finds the map that the rays follow
 #   _rays        turns a map's values along rays into radii, by _bisection
 #   _parts       says where a law's rays start, and how its mass lies along them
+# Apart from these, _line goes the other way, from a radius to its mass, for a given map.
 
+from ._line import mass_beyond
 from ._measure import output_tail
 from ._result import OutputTail
 
-__all__ = ["OutputTail", "output_tail"]
+__all__ = ["OutputTail", "mass_beyond", "output_tail"]
