@@ -107,6 +107,8 @@ def _names(node: ast.AST) -> tuple[set[str], set[str]]:
         child_reads, child_sets = _names(child)
         reads |= child_reads
         sets |= child_sets
+    if isinstance(node, ast.ExceptHandler) and node.name:
+        reads.discard(node.name)  # as in `except ValueError as error`
     if isinstance(node, _OWN_SCOPES):
         reads -= sets
         sets = {node.name} if isinstance(node, _DEFINITIONS) else set()
