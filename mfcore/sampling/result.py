@@ -1,10 +1,11 @@
 """What the sampling experiment returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from .. import validate as check
 from ..rates import Slope, fit_slope, mean_interval
 from ..validate import Array
 
@@ -48,6 +49,18 @@ class SamplingError:
         if len(self.sizes) < 2 or not (self.middle > 0).all():
             raise ValueError("a slope needs two sizes or more, and a positive error at each")
         return fit_slope(self.sizes, [rows.mean(axis=1) for rows in self.samples])
+
+    def in_units_of(self, length: float) -> "SamplingError":
+        """The same result with every distance divided by `length`, such as a token's."""
+        unit = check.positive("length", length)
+        return replace(
+            self,
+            lower=self.lower / unit,
+            upper=self.upper / unit,
+            samples=[estimates / unit for estimates in self.samples],
+            reference_error=self.reference_error / unit,
+            input_error=None if self.input_error is None else self.input_error / unit,
+        )
 
     def table(self) -> Any:
         """A DataFrame, with a row a size. Columns that end in _low and _high give 95% intervals."""

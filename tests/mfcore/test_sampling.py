@@ -295,6 +295,16 @@ def test_evenly_spread_tokens_get_a_reference_as_fine_as_their_error():
     assert 0 < result.reference_error < 0.06 * result.upper[0]
 
 
+def test_another_unit_divides_every_distance():
+    result = measure(attention(1, 1), standard(1), [8, 32], 4, input_error=True)
+    expected = result.table().set_index(["n", "replicates"]) / 4
+    found = result.in_units_of(4)
+    np.testing.assert_allclose(found.table().set_index(["n", "replicates"]), expected)
+    np.testing.assert_allclose(found.middle, result.middle / 4)
+    with pytest.raises(ValueError, match="length"):
+        result.in_units_of(0)
+
+
 def test_slope_table_plot_and_progress(capsys):
     sizes = [16, 64, 256]
     result = measure(linear([[1.0]]), standard(1), sizes, progress=True)

@@ -32,7 +32,7 @@ def test_the_sampled_output_is_attention_on_the_first_tokens(chart, n, strength)
 @pytest.mark.parametrize(("law", "strength"), [("Gaussian", 4.0), ("ball", 1.0)])
 def test_the_rate_and_its_marker_follow_the_controls(chart, law, strength):
     chart.set(law=law, strength=strength, N=32)
-    result = chart.names["plane"][law, 2, strength]
+    result = chart.names["plane"][law, strength]
     middle = (result.lower + result.upper) / 2
     np.testing.assert_allclose(chart.marks("line").query("series == 'output'")["y"], middle, 1e-6)
     assert cloud(chart, "output").tolist() == [[32, pytest.approx(middle[1])]]
