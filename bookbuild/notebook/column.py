@@ -61,6 +61,8 @@ def _fitted(original: Figure, width: float, notice: str) -> tuple[Figure, Bbox]:
             # Square panels leave room at the sides. It stays, or they would grow to fill it.
             return figure, page.padded(max(own_width - page.width, 0) / 2, 0)
         overhang = page.width - own_width + _OVERHANG
+        if overhang > own_width / 2:  # the panels would be too small
+            break
     raise FigureError(
         f"the figure's text does not fit in {width:g} inches at {SMALLEST:g} points. "
         "Shorten its longest line, or choose a larger width."
