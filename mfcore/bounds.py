@@ -147,19 +147,15 @@ def guarantees(model: Layer, alpha: float, beta: float, delta: float = 0.1) -> G
     0.75
     """
     layers = as_transformer(model).layers
-    alpha = check.number("alpha", alpha, 1)
-    beta = check.positive("beta", beta)
-    delta = check.positive("delta", delta)
-    envelope.require_bounds(layers, beta)
-
-    inputs = envelope.Tokens(np.log(alpha), np.log(beta), log_limit_beta=np.log([beta]))
+    inputs = envelope.start(layers, alpha, beta, delta)
     steps = envelope.follow(layers, inputs, delta)
     rows = tuple(_row(layer, step) for layer, step in zip(layers, steps, strict=True))
     log_holder = _log_holder_exponents(steps).item()
 
     log_inside = log_holder - np.log(max(model.input_dim, 2))
     log_outside = _log_escape_exponent(layers, inputs, delta, log_inside)
-    return Guarantees(alpha, beta, rows, log_holder, float(min(log_inside, log_outside)))
+    log_rate = float(min(log_inside, log_outside))
+    return Guarantees(float(alpha), float(beta), rows, log_holder, log_rate)
 
 
 def _row(layer: Layer, step: envelope.Step) -> LayerGuarantee:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import validate as check
 from .layers import Affine, Attention, FeedForward, Layer, LayerNorm, Residual
 from .lipschitz import check_lipschitz_bound
 from .measures import Empirical
@@ -52,17 +53,26 @@ class Step(NamedTuple):
     tokens: Tokens
 
 
-def require_bounds(layers: Iterable[Layer], beta: float) -> None:
+def start(layers: Iterable[Layer], alpha: float, beta: float, delta: float) -> Tokens:
+    """Check all that `follow` will be given, and return the tokens of the input's class."""
+    alpha = check.number("alpha", alpha, 1)
+    beta = check.positive("beta", beta)
+    check.positive("delta", delta)
+    _require_bounds(layers, beta)
+    return Tokens(np.log(alpha), np.log(beta), log_limit_beta=np.log([beta]))
+
+
+def _require_bounds(layers: Iterable[Layer], beta: float) -> None:
     """Refuse a layer for which no bound is known, or whose own bound is seen to be false."""
     for layer in layers:
         if isinstance(layer, Residual) and _is(layer, Residual):
-            require_bounds(layer.branch.layers, beta)
+            _require_bounds(layer.branch.layers, beta)
         elif not (_is(layer, Attention) or _is(layer, LayerNorm) or type(layer) in _BOUNDED):
             check_lipschitz_bound(layer, token_scale=np.sqrt(beta))
 
 
 def follow(layers: Iterable[Layer], tokens: Tokens, delta: float) -> list[Step]:
-    """One step for each layer. The layers must have passed `require_bounds`."""
+    """One step for each layer. The layers must have passed `start`."""
     steps = []
     # Overflow gives infinity, which is still an upper bound, and a zero norm gives LOG_ZERO.
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):

@@ -135,12 +135,7 @@ def tail_envelope(
         The input's class first. They are logarithms because beta can be cubed at each layer.
     """
     layers = as_transformer(model).layers
-    alpha = check.number("alpha", alpha, 1)
-    beta = check.positive("beta", beta)
-    delta = check.positive("delta", delta)
-    envelope.require_bounds(layers, beta)
-
-    inputs = envelope.Tokens(np.log(alpha), np.log(beta), log_limit_beta=np.log([beta]))
+    inputs = envelope.start(layers, alpha, beta, delta)
     classes = [inputs] + [step.tokens for step in envelope.follow(layers, inputs, delta)]
     log_alphas = np.array([tokens.log_alpha for tokens in classes])
     log_betas = np.array([tokens.log_beta for tokens in classes])
