@@ -87,7 +87,8 @@ class Lineage:
         now = self._origins[used.name]
         if now.version == used.version or now.cell <= by.cell:
             return False
-        if by in _ancestry([now]):  # as in table = table[table.x > 0]
+        # As in table = table[table.x > 0], also when the same code has run again since.
+        if any(origin.version == by.version for origin in _ancestry([now])):
             return False
         if used.cell != by.cell:
             return True

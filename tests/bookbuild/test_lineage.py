@@ -71,6 +71,14 @@ def test_a_result_is_refused_once_its_inputs_have_changed(cells, result, cause):
     assert told.startswith(f"`{result}` was computed before `{cause}` changed")
 
 
+def test_a_dictionary_that_a_loop_fills_may_be_filled_again():
+    filling = "found = {}\nfor n in [1, 2]:\n    found[n] = n"
+    using = "total = sum(found)"
+    assert refusal(filling, using, filling, "draw(total, found)") == ""
+    edited = filling.replace("[1, 2]", "[1, 3]")
+    assert "before `found` changed" in refusal(filling, using, edited, "draw(total, found)")
+
+
 def test_a_cell_that_failed_spoils_its_results_until_it_runs_again():
     assert "sets `second` stopped with an error" in refusal(SECOND, "draw(second)", failed=[0])
     assert refusal(SECOND, "draw(first)", failed=[0]) == ""
