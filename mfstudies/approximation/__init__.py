@@ -6,19 +6,26 @@ operator's value on it, and a *cloud* is a finite set of weighted points that st
 A model is built in two halves, which `construction` joins. First `blueprint` chooses the numbers,
 with `knots`, `stairs`, `features` and `coverage`. Then `layers` turns them into layers, and
 `bias_free` may remove the biases. Any model, built or not, is measured by `error`, with `floor`
-and `exact_means`. The modules `family`, `clouds` and `forms` serve the others.
+and `exact_means`, and `inside` looks into a built one. The modules `family`, `clouds` and `forms`
+serve the others.
 """
 
 from .blueprint import Blueprint, design
 from .construction import BuiltTransformer, assemble, construct
 from .error import ApproximationError, approximation_error
+from .inside import Trace, made_constant, nonzero_weights, push_tables, trace
 
 __all__ = [
     "ApproximationError",
     "Blueprint",
     "BuiltTransformer",
+    "Trace",
     "approximation_error",
     "assemble",
     "construct",
     "design",
+    "made_constant",
+    "nonzero_weights",
+    "push_tables",
+    "trace",
 ]

@@ -27,7 +27,7 @@ MAX_UNITS = 4096
 
 def without_biases(layers: list[Layer], plan: Blueprint) -> list[Layer]:
     """`layers` with each bias b replaced by b c, after the layers that append c to each token."""
-    result = _append_constant(plan)
+    result = append_constant(plan)
     for layer in layers:
         if isinstance(layer, Attention):
             result.append(_ignoring_constant(layer))
@@ -55,7 +55,7 @@ def _using_constant(layer: FeedForward, pass_on: bool) -> FeedForward:
     return FeedForward(inner, outer if pass_on else outer[:-1])
 
 
-def _append_constant(plan: Blueprint) -> list[Layer]:
+def append_constant(plan: Blueprint) -> list[Layer]:
     """x -> (x, c), with c = h psi(q) and psi a broken line through points of r^(-1/2)."""
     dim = len(plan.direction)
     _, widest = plan.spreads

@@ -5,19 +5,42 @@ points to what a token holds after that step. From step 2 on, a token's first co
 rank u, and the others are the same for all tokens.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import block_diag
 
-from mfcore.layers import Attention, FeedForward, Layer
+from mfcore.layers import Attention, FeedForward, Layer, Transformer
 from mfcore.validate import Array
 
 from .blueprint import Blueprint
 from .forms import coordinates, network
 
 
-def layers_of(plan: Blueprint) -> list[Layer]:
+class Steps(NamedTuple):
+    """The layers of each step of the proof."""
+
+    read: Transformer
+    rank: Transformer
+    look_up: Transformer
+    blend: Transformer
+    climb: Transformer
+
+
+def steps_of(plan: Blueprint) -> Steps:
     """The construction with biases. Attention layers that would do nothing are left out."""
-    return [*_read(plan), _rank(plan), *_look_up(plan), _blend(plan), _climb(plan)]
+    return Steps(
+        read=Transformer(_read(plan)),
+        rank=Transformer([_rank(plan)]),
+        look_up=Transformer(_look_up(plan)),
+        blend=Transformer([_blend(plan)]),
+        climb=Transformer([_climb(plan)]),
+    )
+
+
+def layers_of(plan: Blueprint) -> list[Layer]:
+    """The layers of all the steps, in order."""
+    return [layer for step in steps_of(plan) for layer in step.layers]
 
 
 def _read(plan: Blueprint) -> list[Layer]:

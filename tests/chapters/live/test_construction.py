@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import mfcore as mf
+from mfstudies.approximation import assemble
 
 pytestmark = pytest.mark.slow
 
@@ -14,7 +15,8 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize(("prior", "n"), [("left", 16), ("right", 16), ("narrow", 1)])
 def test_each_control_moves_the_curves_the_marker_and_the_error(live, prior, n):
     chart = live("16-construction", "construction-live").set(prior=prior, n=n)
-    law, model = chart.names["SHOWN"][prior], chart.names["models"][n]
+    law = (chart.names["shown"] | chart.names["live_only"])[prior]
+    model = assemble(chart.names["plan"].first(n))
     given = stats.norm(law.mean[0], np.sqrt(law.cov[0, 0]))
     output = model.push(mf.Empirical(given.ppf((np.arange(512) + 0.5) / 512)))
     grid = np.linspace(-3, 3, 1201)

@@ -9,7 +9,15 @@ from scipy import stats
 from scipy.stats import qmc
 
 import mfcore as mf
-from mfstudies.approximation import assemble, construct, design
+from mfstudies.approximation import (
+    assemble,
+    construct,
+    design,
+    made_constant,
+    nonzero_weights,
+    push_tables,
+    trace,
+)
 
 GRID = np.linspace(-2.2, 2.2, 441)
 NORMAL = stats.norm.ppf((np.arange(512) + 0.5) / 512)
@@ -66,6 +74,51 @@ def test_the_layers_compute_the_proofs_formula(plan, rng, n):
     (head,) = [layer for layer in model.layers if layer.uses_context]
     assert len(head.A) == 1 and not head.A.any()
     assert len(model.layers) - 1 == np.ceil(np.log2(n)) + 5
+
+
+@pytest.mark.parametrize("n", [1, 7])
+def test_a_trace_holds_the_proofs_quantities(plan, rng, n):
+    small = plan.first(n)
+    cloud = mf.Empirical(rng.normal(size=400))
+    seen = trace(small, cloud)
+
+    slopes, offsets, mix = small.features
+    own = np.maximum(cloud.points @ slopes.T + offsets, 0) @ mix.T
+    squares = ((small.entries - own.mean(axis=0)) ** 2).sum(axis=1)
+    g = np.maximum(1 - (squares - squares.min()) / small.delta**2, 0)
+    assert seen.t == pytest.approx(cloud.points[:, 0])
+    assert seen.own_features == pytest.approx(own)
+    assert seen.features == pytest.approx(own.mean(axis=0))
+    assert seen.u == pytest.approx(stats.rankdata(seen.t) / 400, abs=0.04)
+    assert seen.g == pytest.approx(g, abs=1e-7)
+    assert seen.shares.sum() == pytest.approx(1)
+    assert (seen.shares @ small.shares).cumsum()[:-1] == pytest.approx(seen.Q)
+    assert seen.outputs == pytest.approx(formula(small, cloud), abs=1e-7)
+    assert seen.dimensions == [layer.output_dim for layer in assemble(small).layers]
+
+
+def test_tables_that_are_run_together_give_what_each_model_does(plan, rng):
+    weighted = mf.Empirical(rng.normal(size=50), rng.dirichlet(np.ones(50)))
+    clouds = [weighted, quantiles(mf.Gaussian(0.5, 1)), quantiles(mf.Gaussian(10, 1))]
+    outputs = push_tables(plan, [33, 1, 2], clouds)
+    assert list(outputs) == [33, 1, 2]
+    for n, pushed in outputs.items():
+        for cloud, output in zip(clouds, pushed, strict=True):
+            assert output.points == pytest.approx(formula(plan.first(n), cloud), abs=1e-7)
+            assert output.weights == pytest.approx(cloud.weights)
+    with pytest.raises(ValueError, match="clouds is empty"):
+        push_tables(plan, [1], [])
+
+
+def test_the_made_constant_is_one_only_at_the_familys_scale(plan):
+    assert made_constant(plan, quantiles(mf.Gaussian(0.3, 2))) == pytest.approx(1, abs=1e-3)
+    assert made_constant(plan, quantiles(mf.Gaussian(0, 1e-6))) < 0.1
+
+
+def test_weights_are_counted_inside_any_stack():
+    network = mf.FeedForward(W1=[[1.0], [0.0]], W2=[[2.0, 1e-12]], b1=[0.0, 3.0])
+    assert nonzero_weights(network) == 3
+    assert nonzero_weights(mf.Transformer([mf.Attention(0, 1, 1), mf.Residual([network])])) == 5
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda plan: pickle.loads(pickle.dumps(plan))])
