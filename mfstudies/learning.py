@@ -49,20 +49,25 @@ class RareKey:
         The norm of the head's score matrix.
     key_mass : number in (0, 0.1]
         The mass of the key, in the laws that have it.
+    share_with_key : number in [0, 1]
+        The share of the examples whose law has the key.
     """
 
-    kappa: float
-    key_mass: float
-
-    #: The share of the examples whose law has the key.
+    #: The usual `share_with_key`.
     SHARE_WITH_KEY = 0.75
     #: The network is satisfied once the key has this share of the query's attention.
     ENOUGH_ATTENTION = 1 / 3
+
+    kappa: float
+    key_mass: float
+    share_with_key: float = SHARE_WITH_KEY
 
     def __post_init__(self) -> None:
         check.number("kappa", self.kappa, 1)
         if check.positive("key_mass", self.key_mass) > 0.1:
             raise ValueError(f"key_mass must be at most 0.1, got {self.key_mass}")
+        if check.number("share_with_key", self.share_with_key, 0) > 1:
+            raise ValueError(f"share_with_key must be at most 1, got {self.share_with_key}")
 
     @property
     def radius(self) -> float:
@@ -115,9 +120,9 @@ class RareKey:
         key_weight = keys * np.exp(self.radius**2)
         attention = key_weight / (key_weight + n - keys)
         shortfall = np.maximum(0, 1 - attention / self.ENOUGH_ATTENTION)
-        with_key = s * (chances @ shortfall)
-        without_key = 1 - s
-        return float(self.SHARE_WITH_KEY * with_key + (1 - self.SHARE_WITH_KEY) * without_key)
+        with_key = abs(s) * (chances @ shortfall)
+        without_key = abs(1 - s)
+        return float(self.share_with_key * with_key + (1 - self.share_with_key) * without_key)
 
 
 def attention_on_line(strength: float, tokens: ArrayLike) -> Array:

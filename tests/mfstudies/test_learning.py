@@ -30,13 +30,14 @@ def test_the_laws_are_in_the_class_and_one_model_solves_the_task(task, has_key):
     assert task.model(0).push(law).points[:, 0] == pytest.approx(guess, abs=1e-12)
 
 
-def test_the_mean_loss_is_the_sum_over_all_samples():
+@pytest.mark.parametrize(("s", "share_with_key"), [(0.7, 0.75), (1.6, 0.4), (-0.5, 0.75)])
+def test_the_mean_loss_is_the_sum_over_all_samples(s, share_with_key):
     """At this length one key is not enough, so the softmax's partial answers count."""
-    task = RareKey(1.5, 0.1)
+    task = RareKey(1.5, 0.1, share_with_key)
     n = 14
-    model = task.model(0.7)
+    model = task.model(s)
     total = 0
-    for has_key, share in [(True, 0.75), (False, 0.25)]:
+    for has_key, share in [(True, share_with_key), (False, 1 - share_with_key)]:
         law = task.law(has_key)
         for others in np.ndindex(*[n + 1] * (len(law.points) - 1)):
             if sum(others) > n:
@@ -46,7 +47,7 @@ def test_the_mean_loss_is_the_sum_over_all_samples():
             answers = tokens[:, 1] if has_key else np.zeros(n)
             loss = mf.w1(model.push(mf.Empirical(tokens)), mf.Empirical(answers))
             total += share * stats.multinomial.pmf(counts, n, law.weights) * loss
-    assert task.mean_loss(0.7, n) == pytest.approx(total / task.unit)
+    assert task.mean_loss(s, n) == pytest.approx(total / task.unit)
 
 
 @pytest.mark.parametrize("n", [1, 10, 1000])
