@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from . import envelope
-from . import validate as check
 from .layers import Layer
 from .layers.stacks import as_transformer
 from .rounding import rounded_exp
