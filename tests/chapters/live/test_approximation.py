@@ -20,13 +20,13 @@ def test_each_control_moves_the_tokens_the_outputs_and_the_errors(live, angle, N
     chart = live("10-approximation", "approximation-live")
     chart.set(angle=angle, N=N)
     names, theta = chart.names, [0, 0.5, 1, 0, angle / 180]
-    given = mf.Empirical(names["bayes_pair"](theta, names["draws"][:N])[0])
-    wanted = mf.Empirical(names["bayes_pair"](theta, names["even"][:N])[1])
+    given = mf.Empirical(names["bayes"].pair(theta, names["draws"][:N])[0])
+    wanted = mf.Empirical(names["bayes"].pair(theta, names["even"][:N])[1])
     in_both_panels = np.tile(given.points, (2, 1))
     assert cloud(chart, "prior") == pytest.approx(in_both_panels, abs=0.006)
 
     printed = re.search(r"transformer (\d\.\d\d), no attention (\d\.\d\d)", chart.text()).groups()
-    for (name, model), error in zip(names["RIVALS"].items(), printed, strict=True):
+    for (name, model), error in zip(names["rivals"].items(), printed, strict=True):
         output = model.push(given)
         assert cloud(chart, name) == pytest.approx(output.points, abs=0.006)
         assert float(error) == pytest.approx(mf.w1(output, wanted), abs=0.006)
