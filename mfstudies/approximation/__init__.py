@@ -8,6 +8,8 @@ with `knots`, `stairs`, `features` and `coverage`. Then `layers` turns them into
 `bias_free` may remove the biases. Any model, built or not, is measured by `error`, with `floor`
 and `exact_means`, and `inside` looks into a built one. The modules `family`, `clouds` and `forms`
 serve the others.
+
+Chapter 10 measures its trained models with `tasks`, and bounds their rivals with `context_free`.
 """
 
 from .blueprint import Blueprint, design
