@@ -40,6 +40,16 @@ def load_decoder(model: str | os.PathLike[str]) -> Decoder:
     return _load(model, read_decoder_shape, assemble_decoder)
 
 
+def fetch(model: str) -> None:
+    """Put the files of a model on the hub into the cache, unread. A folder needs nothing.
+
+    Raises :class:`DownloadError` as :func:`load_encoder` does.
+    """
+    on_hub = _HUB_NAME.fullmatch(model)
+    if on_hub and not Path(model).exists():
+        download(on_hub["name"], on_hub["revision"] or "main", vet=lambda folder: None)
+
+
 def _load(
     model: str | os.PathLike[str],
     vet: Callable[[Path], object],

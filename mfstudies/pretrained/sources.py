@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from .decoder import Decoder
 from .encoder import Encoder
 from .hub import DownloadError
+from .loading import fetch
 from .passages import readable
+
+_Loaded = TypeVar("_Loaded")
 
 #: The columns of :func:`origins`, with their meanings.
 ORIGINS = {
@@ -61,12 +64,12 @@ def pinned(model: str, pins: Sequence[str]) -> str:
 
 
 def load_each(
-    load: Callable[[str], Encoder | Decoder],
+    load: Callable[[str], _Loaded],
     names: Iterable[str],
     pins: Sequence[str],
-    optional: Sequence[str],
-    skip: Callable[[str], object],
-) -> Iterator[Encoder | Decoder]:
+    optional: Sequence[str] = (),
+    skip: Callable[[str], object] | None = None,
+) -> Iterator[_Loaded]:
     """Load each model, at the commit that ``pins`` gives it if there is one.
 
     If an ``optional`` model cannot be downloaded, ``skip`` is called with the reason. A chapter
@@ -76,17 +79,22 @@ def load_each(
         try:
             yield load(pinned(name, pins))
         except DownloadError as error:
-            if name in optional:
+            if skip is not None and name in optional:
                 skip(f"{error}.")
             raise
 
 
+def fetch_each(names: Sequence[str], pins: Sequence[str], skip: Callable[[str], object]) -> None:
+    """Make sure that these models' files are in the cache, or call ``skip`` as `load_each` does."""
+    list(load_each(fetch, names, pins, optional=names, skip=skip))
+
+
 def read_by(models: Iterable[Encoder | Decoder], text: str, length: int) -> dict[str, Source]:
-    """The text as each of one or two models reads it, under the model's short name."""
+    """The text as each model reads it, under the model's short name."""
     sources: dict[str, Source] = {}
     for model in models:
         name = model.name.split("/")[-1]
-        if name in sources:
+        while name in sources:
             name += " (second)"
         passages, unknown = readable(model, text, length)
         sources[name] = Source(model, passages, unknown)

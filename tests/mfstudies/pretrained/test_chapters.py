@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-import IPython.display
 import numpy as np
 import pytest
 from scipy.special import softmax
 from scipy.stats import spearmanr
 
+from bookbuild.errors import ChapterSkipped
+from bookbuild.notebook import display
 from bookbuild.run.spec import Spec, code_cells
+from mfstudies.pretrained import DownloadError, loading, sinks
 
 from .reference_cases import PUBLISHED
 
@@ -23,14 +25,13 @@ TOKENS, A = RNG.normal(size=(128, 32, 4)), RNG.normal(size=(2, 4, 4))
 def opening(monkeypatch):
     """Runs a chapter up to the cell with `until`; returns its variables and all that it showed."""
 
-    def run(chapter, until="book.figure(", **parameters):
+    def run(chapter, until="book.figure(", edit=("", ""), **parameters):
         shown, names = [], {"_ih": []}
-        monkeypatch.setattr(
-            IPython.display, "display", lambda x, **_: shown.append(str(getattr(x, "data", x)))
-        )
+        monkeypatch.setattr(display, "show", lambda data, _: shown.append(str(data)))
         first, *rest = code_cells(Spec.read(CHAPTERS / f"{chapter}.ipynb").notebook)
         given = "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
         for source in [first.source, f"# Parameters{given}", *(cell.source for cell in rest)]:
+            source = source.replace(*edit)
             names["_ih"].append(source)
             exec(source, names)
             if until in source:
@@ -77,9 +78,10 @@ def test_predictions_come_from_the_first_half_and_outcomes_from_the_second(array
 def test_flat_scores_are_measured_only_when_the_file_confirms_its_vectors(arrays):
     with pytest.raises(ValueError, match="nearly flat"):
         arrays(A, tokens=TOKENS / 30)
-    names, _ = arrays(A, "run_$A_$B.npz", tokens=TOKENS / 30, is_attention_input=True)
+    names, shown = arrays(A, "run_$A_$B.npz", tokens=TOKENS / 30, is_attention_input=True)
     np.testing.assert_allclose(names["table"].slope_independent, -0.5, atol=0.05)
-    assert "`run_$A_$B.npz`" in names["setup"]  # the file's name stays text in every caption
+    assert "`run_$A_$B.npz`" in names["setting"]()  # the file's name stays text in every caption
+    assert names["setting"]() in shown
 
 
 def test_unreadable_text_is_refused(opening, tiny, tmp_path):
@@ -110,17 +112,17 @@ def letters(opening, tiny, tmp_path):
     files = {"model": str(tiny.save()), "text_file": str(tmp_path / "text.txt")}
     small = {"second_model": "none", "passage_length": 128, "queries": 32}
 
-    def run(seed, until="book.figure("):
+    def run(seed, until="book.figure(", **edit):
         text = np.random.default_rng(0).choice(list("bdfgijklmn"), 800)
         np.random.default_rng(seed).shuffle(text[:250])
         (tmp_path / "text.txt").write_text("".join(text))
-        return opening("15-attention-sinks", until, **small, **files)[0]
+        return opening("15-attention-sinks", until, **edit, **small, **files)[0]
 
     return run
 
 
 def test_a_heads_shifts_and_its_curve_are_those_of_the_definition(letters):
-    names = letters(1)
+    names = letters(1, until="witness = ")
     (source,) = names["models"].values()
     ids, at, _ = next(names["trials"](source))
     trace = next(source.model.trace(ids))
@@ -129,7 +131,7 @@ def test_a_heads_shifts_and_its_curve_are_those_of_the_definition(letters):
     shifts, curves = [], []
     for n in range(97, 129):  # 32 queries are all of the last quarter
         weights = softmax(trace.keys[0, :n] @ trace.queries[0, n - 1].astype(float))
-        eps, without = names["MASSES"][:, None], 1 - np.eye(n)
+        eps, without = names["masses"][:, None], 1 - np.eye(n)
         masses = np.r_[np.ones((1, n)), without, np.where(without[0], (1 - eps) / (n - 1), eps)]
         outputs = masses * weights @ values[:n] / (masses @ weights)[:, None]
         first, *others = np.linalg.norm(outputs[1 : n + 1] - outputs[0], axis=1)
@@ -137,7 +139,40 @@ def test_a_heads_shifts_and_its_curve_are_those_of_the_definition(letters):
         curves.append(np.linalg.norm(outputs[n + 1 :] - outputs[1], axis=1))
     ours = [found[f"shift_{key}"][0] for key in ("first", "strongest", "typical", "average")]
     np.testing.assert_allclose(ours, np.mean(shifts, axis=0), rtol=1e-3)
-    np.testing.assert_allclose(found["curve"][0, 0], np.mean(curves, axis=0), rtol=1e-3)
+    curve = names["shift_curves"](trace, at)[0][0]  # of the first key, in the first head
+    np.testing.assert_allclose(curve, np.mean(curves, axis=0), rtol=1e-3)
+
+
+def test_the_chapters_rules_are_the_librarys(letters):
+    rules = letters(1, until="kept = ")["rules"]
+    assert tuple(rules) == sinks.RULES
+    order = np.random.default_rng(0).permutation(20)
+    for size in (2, 7, 20):
+        expected = sinks.kept_masses(20, size, np.random.default_rng(0))
+        np.testing.assert_allclose([rule(order, size) for rule in rules.values()], expected)
+
+
+def test_a_third_model_is_in_every_figure_of_sinks(letters):
+    names = letters(1, until="every_head = ", edit=("wanted = ", "wanted = 3 * "))
+    assert len(names["models"]) == 3
+    for table, column in [("one_key", "series"), ("kept", "model"), ("witness", "model")]:
+        assert set(names["models"]) <= set(names[table][column])
+    (legend,) = names["fig"].legends
+    assert len({swatch.get_facecolor() for swatch in legend.legend_handles}) == 3
+
+
+@pytest.mark.parametrize("chapter", ["12-trained-model", "15-attention-sinks"])
+def test_a_failed_download_skips_the_chapter_only_for_the_books_models(
+    opening, monkeypatch, chapter
+):
+    def refuse(name, revision, vet):
+        raise DownloadError(f"{name} could not be downloaded")
+
+    monkeypatch.setattr(loading, "download", refuse)
+    with pytest.raises(ChapterSkipped, match="could not be downloaded"):
+        opening(chapter)
+    with pytest.raises(DownloadError, match="owner/mine"):
+        opening(chapter, model="owner/mine", second_model="none")
 
 
 def test_the_opening_sets_the_first_token_against_the_mean_of_the_others(letters):
