@@ -18,7 +18,7 @@ from pandas import DataFrame
 
 from bookbuild import prose, record
 from bookbuild.errors import BookError, ChapterSkipped, ChecksFailed
-from bookbuild.notebook import display, tables
+from bookbuild.notebook import display, outputs, tables
 from bookbuild.notebook.publisher import Publisher
 from bookbuild.notebook.screen import Screen
 from bookbuild.notebook.session import Session
@@ -150,8 +150,13 @@ class Chapter:
             plt.close(slide)
         display.take_over(figure)
 
+        try:
+            self._outlet.require_current()
+        except BookError:  # Matplotlib would still save it
+            outputs.mark(figure, "Drawn from out-of-date results: not the published figure.")
+            raise
+
         what = f"figure {id!r}"
-        self._outlet.require_current()
         self._check_id(id)
         _check_tolerance(what, rtol, atol)
         if not isinstance(data, DataFrame) or data.empty:

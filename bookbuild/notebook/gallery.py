@@ -9,10 +9,13 @@ from bookbuild.notebook.lineage import Lineage
 
 
 @dataclass
-class _Drawing:
+class Drawing:
+    """A figure that has been shown."""
+
     figure: Figure
-    id: str  # as its cell gives it, so without "-slide"
-    inputs: dict[str, int]  # the version of each variable that its cell took from others
+    is_adapted: bool  # as it was shown; the reader may have restyled it since
+    cell: int  # the place of its cell in the history
+    inputs: list[str]  # the variables that its cell took from others
     has_failed: bool = False  # whether its cell has since stopped with an error
 
 
@@ -21,27 +24,22 @@ class Gallery:
 
     def __init__(self, lineage: Lineage) -> None:
         self._lineage = lineage
-        self._drawings: dict[str, _Drawing] = {}
-        self._just_drawn: set[str] = set()  # the names that the running cell has drawn
+        self._drawings: dict[str, Drawing] = {}
 
-    def add(self, name: str, figure: Figure) -> None:
+    def add(self, name: str, figure: Figure, is_adapted: bool) -> None:
         """The running cell has drawn a figure."""
-        id = name.removesuffix("-slide")
-        self._drawings[name] = _Drawing(figure, id, self._lineage.inputs())
-        self._just_drawn.add(name)
+        lineage = self._lineage
+        self._drawings[name] = Drawing(figure, is_adapted, lineage.running_cell, lineage.inputs())
 
-    def after_cell(self, source: str, success: bool) -> None:
-        """A cell has run. We search its text, since one that has failed may not be Python."""
-        drawn = self._just_drawn
-        self._just_drawn = set()
-        if success or "book.figure" not in source:
-            return
+    def note_failure(self, source: str) -> None:
+        """A cell that draws has failed. We search its text, since it may not be Python."""
         for name, drawing in self._drawings.items():
-            is_its_cell = f'"{drawing.id}"' in source or f"'{drawing.id}'" in source
-            if is_its_cell and name not in drawn:
+            id = name.removesuffix("-slide")
+            is_its_cell = f'"{id}"' in source or f"'{id}'" in source
+            if is_its_cell and drawing.cell != self._lineage.running_cell:
                 drawing.has_failed = True
 
-    def current(self, name: str) -> Figure:
+    def current(self, name: str) -> Drawing:
         """A figure, unless running its cell now would give another."""
         if name not in self._drawings:
             drawn = ", ".join(self._drawings) or "none"
@@ -53,10 +51,11 @@ class Gallery:
                 f"The cell that draws {name!r} stopped with an error, so nothing is saved.\n"
                 "Mend it, and run it again."
             )
-        changed = self._lineage.changed(drawing.inputs)
+        changed = self._lineage.changed_since(drawing.cell, drawing.inputs)
         if changed:
             raise OutOfDate(
                 f"`{changed[0]}` has changed since {name!r} was drawn, so nothing is saved.\n"
-                "Run the cell that draws it again."
+                "Run the cell that draws it again. "
+                f"If that `{changed[0]}` is your own variable, rename it and choose Run All Cells."
             )
-        return drawing.figure
+        return drawing

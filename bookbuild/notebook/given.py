@@ -78,12 +78,7 @@ def _script_values(namespace: dict[str, Any]) -> dict[str, Any]:
 
 def _parameters_cells(history: list[str]) -> list[str]:
     """Each run of the parameters cell. papermill's cell, which follows it, can look like one."""
-    found: list[str] = []
-    for cell in history:
-        follows_it = bool(found) and is_injected(cell)
-        if sets_parameters(cell) and not follows_it:
-            found.append(cell)
-    return found
+    return [cell for cell in history if sets_parameters(cell) and not is_injected(cell, history)]
 
 
 def _names_last_set(history: list[str]) -> tuple[list[str], list[str]]:
@@ -91,7 +86,7 @@ def _names_last_set(history: list[str]) -> tuple[list[str], list[str]]:
     declared: list[str] = []
     injected: list[str] = []
     for cell in history:
-        if declared and is_injected(cell):
+        if is_injected(cell, history):
             injected = list(assignments(cell))
         elif sets_parameters(cell):
             declared = list(assignments(cell))

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -38,15 +39,19 @@ def sets_parameters(source: str) -> bool:
     return STANDARD_NAMES.issubset(assignments(source))
 
 
-def is_injected(source: str) -> bool:
+def is_injected(source: str, history: list[str]) -> bool:
     """Whether this is the cell in which papermill sets the values that it was given."""
-    return source.startswith(_INJECTED_HEADING)
+    if not source.startswith(_INJECTED_HEADING):
+        return False
+    # A reader may begin a cell in the same way, but papermill's follows the parameters.
+    before = [earlier for earlier, cell in pairwise(history) if cell == source]
+    return bool(before) and sets_parameters(before[-1])
 
 
-def is_harmless(source: str) -> bool:
+def is_harmless(source: str, history: list[str]) -> bool:
     """Whether a cell only imports, sets the parameters, shows values or saves a figure."""
     statements = parsed(source).body  # none, if the cell could not run
-    if sets_parameters(source) or is_injected(source):
+    if sets_parameters(source) or is_injected(source, history):
         statements = [each for each in statements if not _sets_a_name(each)]
     return all(_only_imports_or_shows(statement) for statement in statements)
 
@@ -56,7 +61,8 @@ def shorter_forms(source: str) -> Iterator[str]:
     yield source
     lines = source.splitlines()
     for statement in reversed(parsed(source).body):
-        if not _only_imports_or_shows(statement):
+        shares_its_line = statement.col_offset > 0
+        if shares_its_line or not _only_imports_or_shows(statement):
             return
         yield "\n".join(lines[: statement.lineno - 1])
 

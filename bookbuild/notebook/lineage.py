@@ -48,32 +48,48 @@ class Lineage:
     def __init__(self, history: list[str], failed: Iterable[int] = ()) -> None:
         self.failed = set(failed)
         self._history = history
-        self._followed = 0  # how many of its cells
         self._origins: dict[str, Origin] = {}
+        self._origins_after: list[dict[str, Origin]] = []  # each cell followed so far
 
-    def inputs(self) -> dict[str, int]:
-        """The version of each variable that the running cell takes from earlier ones."""
-        self._catch_up()
+    @property
+    def running_cell(self) -> int:
+        """Its place in the history."""
+        return len(self._history) - 1
+
+    def inputs(self) -> list[str]:
+        """The variables that the running cell takes from earlier ones."""
         names = needs(self._history[-1]) if self._history else ()
-        return {origin.name: origin.version for origin in self._look_up(names)}
-
-    def changed(self, versions: dict[str, int]) -> list[str]:
-        """Which variables, of an earlier result of `inputs`, have another version now."""
         self._catch_up()
-        return [name for name in versions if self._origins[name].version != versions[name]]
+        return [origin.name for origin in self._look_up(names)]
+
+    def changed_since(self, cell: int, names: Iterable[str]) -> list[str]:
+        """Those of a cell's inputs that have changed since it ended, or that are changing now."""
+        if cell == self.running_cell:
+            return []
+        self._catch_up()
+        changing = {name for step in steps(self._history[-1]) for name in step.sets | step.changes}
+        changed = []
+        for name in names:
+            then = self._origins_after[cell][name]
+            is_changing = name in changing and not then.step.is_import
+            if is_changing or self._origins[name].version != then.version:
+                changed.append(name)
+        return changed
 
     def cells_behind(self, names: Collection[str]) -> set[str]:
-        """The source of every cell that had a part in these variables."""
+        """The source of every cell that had a part in these variables. To import is no part."""
         cells = set()
         for origin in _ancestry(self._look_up(names)):
-            cells |= {origin.cell, *origin.patches}
+            cells.update(origin.patches if origin.step.is_import else [origin.cell])
         return {self._history[cell] for cell in cells}
 
     def require_current(self, names: Collection[str]) -> None:
         """Refuse variables that come from a cell that failed, or from values that have changed."""
+        self._catch_up()
         for result in self._look_up(names):
             for origin in _ancestry([result]):
-                if origin.cell in self.failed and self._origins[origin.name] is origin:
+                has_failed = origin.cell in self.failed and not origin.step.is_import
+                if has_failed and self._origins[origin.name] is origin:
                     raise OutOfDate(
                         f"The cell that sets `{origin.name}` stopped with an error.\n"
                         f"Mend it. {_ADVICE}"
@@ -101,17 +117,18 @@ class Lineage:
             return f"`{result}` was computed before the parameters changed.\nChoose Run All Cells."
         return (
             f"`{result}` was computed before `{name}` changed.\n"
-            f"Keep your change in the cell that first sets `{name}`. {_ADVICE}"
+            f"Keep your change in the cell that first sets `{name}`. {_ADVICE}\n"
+            f"If that `{name}` is a variable of your own, rename it first."
         )
 
     def _catch_up(self) -> None:
-        for cell in range(self._followed, len(self._history) - 1):
+        for cell in range(len(self._origins_after), self.running_cell):
             source = self._history[cell]
             # Parameters change together, since the quick profile replaces some of them.
             shared = [step.code for step in steps(source)] if sets_parameters(source) else []
             for step in steps(source):
                 self._follow(step, cell, "".join(shared) or step.code)
-            self._followed = cell + 1
+            self._origins_after.append(dict(self._origins))
 
     def _follow(self, step: Step, cell: int, code: str) -> None:
         inputs = [] if step.is_definition else self._look_up(step.reads)
@@ -120,15 +137,16 @@ class Lineage:
             origin.is_used = True
             if origin.name not in step.changes:
                 continue
-            if origin.step.is_import:  # a setting, as in pd.options, outdates no result
+            if origin.step.is_import:  # a setting, as in mp.mp.dps, outdates no result
                 origin.patches.append(cell)
             else:
                 names.add(origin.name)
 
         version = hash((code, *(origin.version for origin in inputs)))
-        is_in_loop = not step.is_assignment and not step.is_definition
+        # What a loop or another block sets counts as used there, so is not taken for an edit.
+        could_be_an_edit = step.is_assignment or step.is_definition
         for name in names:
-            is_used = is_in_loop and name in step.sets
+            is_used = name in step.sets and not could_be_an_edit
             self._origins[name] = Origin(name, step, cell, version, inputs, is_used)
 
     def _look_up(self, names: Iterable[str]) -> list[Origin]:

@@ -23,6 +23,7 @@ _CHARACTERS_PER_INCH = 104
 # A footnote has no capitals and no box, so more of it fits.
 _FOOTNOTE_LINE_FACTOR = 1.3
 _MOST_LINES = 4
+_COLOUR_BAR_START = (0.1, 0.1, 0.8, 0.8)  # any fixed place will do, since the layout moves it
 _MARGIN = 0.05  # inches, around all that is drawn
 
 _SETTINGS: Any = {
@@ -56,7 +57,7 @@ def stamp(figure: Figure, label: str) -> None:
     """Say above a figure of the site, in a red box, which parameters are not the published ones."""
     line_length = int(_CHARACTERS_PER_INCH * figure.get_figwidth() / NOTICE_SIZE)
     words = textwrap.fill(stamp_text(drawable(label)), line_length, max_lines=_MOST_LINES)
-    look = {"color": _STAMP_RED, "bbox": _STAMP_BOX, "size": NOTICE_SIZE}
+    look: dict[str, Any] = {"color": _STAMP_RED, "bbox": _STAMP_BOX, "size": NOTICE_SIZE}
     figure.text(0.5, 1.02, words, ha="center", va="bottom", parse_math=False, **look)
 
 
@@ -84,6 +85,21 @@ def mark(figure: Figure, text: str) -> None:
     middle = figure.bbox.height / 2
     if any(legend.get_window_extent().y1 < middle for legend in figure.legends):
         figure.texts[-1].set(y=1.01, va="bottom")
+
+
+def forget_layout(figure: Figure) -> None:
+    """A layout starts from the last one, so a figure that has been saved would move by a pixel."""
+    if not figure.get_constrained_layout():
+        return
+    for ax in figure.axes:
+        if not ax.get_in_layout():  # it has been placed by hand
+            continue
+        place = ax.get_subplotspec()
+        if place is not None:
+            ax.set_subplotspec(place)
+        elif ax.get_label() == "<colorbar>":
+            ax.set_position(_COLOUR_BAR_START)
+            ax.set_in_layout(True)
 
 
 def lay_out(figure: Figure) -> Bbox:

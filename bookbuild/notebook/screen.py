@@ -86,7 +86,8 @@ class Screen:
     def save(self, id: str, path: str | os.PathLike[str], width: float | None, dpi: float) -> None:
         """See `Chapter.save`."""
         self._session.require_same_parameters()
-        figure = self._session.gallery.current(id)
+        drawing = self._session.gallery.current(id)
+        figure = drawing.figure
         file = Path(path).expanduser()
         kind = file.suffix.removeprefix(".").lower()
         if kind not in ("pdf", "svg", "png"):
@@ -99,21 +100,22 @@ class Screen:
             _check_range("width", width, _WIDTHS, "inches")
         _check_range("dpi", dpi, _DPIS, "dots per inch")
 
-        is_adapted = not self._edits.can_tell
-        if self._edits.found():  # perhaps a later cell has restyled it
+        is_adapted = drawing.is_adapted or not self._edits.can_tell
+        if not is_adapted and self._edits.found():  # perhaps a later cell has restyled it
             is_adapted = self._edits.is_adapted(id, _png(figure, self._notice(id, False)))
         file.write_bytes(column.render(figure, kind, width, dpi, self._notice(id, is_adapted)))
 
     def _keep(self, figure: Figure, name: str) -> tuple[bytes, bool]:
         """Give a figure its footnote and keep it. Return its picture, and whether it is adapted."""
         png = _png(figure, self._notice(name, False))
-        self._edits.note(name, png)
+        if self._edits.has_the_books_style():
+            self._edits.note(name, png)
         is_adapted = self._edits.is_adapted(name, png)
         notice = self._notice(name, is_adapted)
         if is_adapted:
             png = _png(figure, notice)
         outputs.mark(figure, notice)
-        self._session.gallery.add(name, figure)
+        self._session.gallery.add(name, figure, is_adapted)
         return png, is_adapted
 
     def _notice(self, name: str, is_adapted: bool) -> str:
@@ -129,6 +131,7 @@ class Screen:
 def _png(figure: Figure, notice: str) -> bytes:
     """A copy is drawn, so that the figure itself can still be laid out at another size."""
     figure = outputs.copy_of(figure)
+    outputs.forget_layout(figure)
     outputs.footnote(figure, notice)
     return outputs.image(figure, "png", outputs.lay_out(figure))
 

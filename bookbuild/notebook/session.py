@@ -74,6 +74,7 @@ class Session:
         if last and last.settings == session.settings and not last._why_stale:
             session = last
 
+        session.edits.note_setup(last.edits if last else None)
         session._bind_parameters()
         namespace[_VARIABLE] = session
         shell = get_ipython()
@@ -96,10 +97,11 @@ class Session:
         """A cell has run, to its end or to an error."""
         source = self._history[-1]
         if error is not None:
-            self.lineage.failed.add(len(self._history) - 1)
-            if "book.figure" in source and not isinstance(error, BookError):
-                self._explain_failed_drawing()
-        self.gallery.after_cell(source, success=error is None)
+            self.lineage.failed.add(self.lineage.running_cell)
+            if "book.figure" in source:
+                self.gallery.note_failure(source)
+                if not isinstance(error, BookError):
+                    self._explain_failed_drawing()
         self._watch_parameters()
         self.checklist.note_cell()
 
@@ -123,7 +125,8 @@ class Session:
             changes = [f"{name} from {was[name]!r} to {now[name]!r}" for name in changed]
             self._why_stale = (
                 f"A cell changed {', '.join(changes)}.\n"
-                "Set parameters only in the cell that sets seed and profile."
+                "Set parameters only in the cell that sets seed and profile, "
+                "and give your own variables other names."
             )
         elif self._history and sets_parameters(self._history[-1]):
             self._bind_parameters()  # the cell has put back sizes that the quick profile replaces
@@ -137,5 +140,6 @@ def _after_cell(result: Any) -> None:
     """IPython calls this after every cell. A request that it aborts has no result."""
     shell = get_ipython()
     session = shell.user_ns.get(_VARIABLE) if shell else None
-    if session is not None and result is not None:
+    # A front end may run code of its own, which is in no history.
+    if session is not None and result is not None and result.info.store_history:
         session.after_cell(result.error_before_exec or result.error_in_exec)

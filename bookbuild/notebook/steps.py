@@ -1,24 +1,26 @@
 """Which names each statement of a cell reads and sets, found without running it."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-
-from bookbuild.cells import parsed
 
 # The methods of lists, dictionaries and sets that change their owner.
 _CHANGING_METHODS = {
     "add", "append", "clear", "extend", "insert", "pop", "remove", "reverse", "setdefault", "sort",
     "update",
 }  # fmt: skip
+# Changing one of these changes how a result looks, and not what it is.
+_DISPLAY_SETTINGS = re.compile(r"\brcParams\b|^pd\.options\b")
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
+_BLOCKS = (ast.For, ast.While, ast.If, ast.With, ast.Try, ast.Match)
 _OWN_SCOPES = (*_DEFINITIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 @dataclass(frozen=True)
 class Step:
-    """One statement at the top of a cell.
+    """One statement at the top of a cell. Each name of an import has a step of its own.
 
     Attributes:
         statement: Its syntax tree.
@@ -51,7 +53,12 @@ class Step:
 @cache
 def steps(source: str) -> tuple[Step, ...]:
     """The statements of a cell, in order."""
-    return tuple(_step(statement) for statement in _statements(source))
+    found = []
+    own: set[str] = set()
+    for statement in _statements(source):
+        found.append(_step(statement, own))
+        own |= found[-1].sets
+    return tuple(found)
 
 
 def needs(source: str) -> set[str]:
@@ -69,23 +76,40 @@ def needs(source: str) -> set[str]:
 
 
 def _statements(source: str) -> Iterator[ast.stmt]:
-    for statement in parsed(source).body:
+    try:
+        statements = ast.parse(source).body
+    except SyntaxError:  # the cell has failed, so the names that it was to set are as good as gone
+        names = re.findall(r"^(\w+) *=", source, re.MULTILINE)
+        statements = [ast.Delete([ast.Name(name, ast.Del()) for name in names])]
+
+    for statement in statements:
         match statement:
-            # This is how IPython records a cell under a magic, such as %%time.
+            # This is how IPython records code under a magic, such as %%time.
             case ast.Expr(
-                ast.Call(ast.Attribute(attr="run_cell_magic"), [_, _, ast.Constant(str(body))])
+                ast.Call(
+                    ast.Attribute(attr="run_cell_magic" | "run_line_magic"),
+                    [ast.Constant("time" | "capture" | "prun"), *_, ast.Constant(str(body))],
+                )
             ):
                 yield from _statements(body)
+            # A name is the same whichever others are imported with it.
+            case ast.Import(aliases):
+                yield from (ast.Import([alias]) for alias in aliases)
+            case ast.ImportFrom(module, aliases, level):
+                yield from (ast.ImportFrom(module, [alias], level) for alias in aliases)
             case _:
                 yield statement
 
 
-def _step(statement: ast.stmt) -> Step:
+def _step(statement: ast.stmt, set_above: set[str]) -> Step:
+    """``set_above`` is the names that its cell has set before it."""
     reads, sets = _names(statement)
     if isinstance(statement, ast.AugAssign):
         reads |= sets
-    elif not isinstance(statement, ast.Assign | ast.AnnAssign):
-        reads -= sets  # a loop reads the variables that it has just set
+    elif isinstance(statement, _BLOCKS):
+        # A block reads variables that it has just set. But if the cell gave one a value above,
+        # the block may start from that value, or leave it as it is.
+        reads = (reads - sets) | (sets & set_above)
     changes = set() if isinstance(statement, _DEFINITIONS) else _changed_in_place(statement) & reads
     code = ast.dump(statement)
     return Step(statement, code, frozenset(reads), frozenset(sets), frozenset(changes))
@@ -128,6 +152,8 @@ def _changed_in_place(statement: ast.stmt) -> set[str]:
 
     changed = set()
     for target in targets:
+        if _DISPLAY_SETTINGS.search(ast.unparse(target)):
+            continue
         while isinstance(target, ast.Subscript | ast.Attribute):
             target = target.value
         if isinstance(target, ast.Name):

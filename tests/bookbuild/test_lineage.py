@@ -88,3 +88,38 @@ def test_a_cell_that_failed_spoils_its_results_until_it_runs_again():
 def test_a_cell_needs_only_what_it_does_not_set_first():
     assert needs(FIRST) == {"bell", "pd"}
     assert needs("x = x + 1\ny = [k * z for k in x]\nf = lambda t: t + u") == {"x", "z", "u"}
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "for step in range(3):\n    mu = push(mu)",
+        "if is_small:\n    mu = 0",
+        "try:\n    mu = push(mu)\nexcept ValueError:\n    pass",
+    ],
+)
+def test_a_value_that_a_block_sets_again_still_follows_its_start(use):
+    cell = f"mu = bell(1)\n{use}"
+    edited = cell.replace("bell(1)", "bell(2)")
+    assert refusal(cell, "total = sum(mu)", cell, "draw(total)") == ""
+    assert "before `mu` changed" in refusal(cell, "total = sum(mu)", edited, "draw(total)")
+
+
+def test_importing_a_module_again_spoils_nothing():
+    again = "import numpy as np, pandas as pd\nprint(misspelt)"
+    assert refusal(again, "draw(first)") == ""
+    assert refusal(again, "draw(first)", failed=[0]) == ""
+    assert "before `pd` changed" in refusal("import polars as pd", "draw(first)")
+
+
+def test_a_cell_that_is_not_python_spoils_the_results_that_it_was_to_set():
+    broken = SECOND.replace("(5, 6)", "(5, 6")
+    assert "sets `second` stopped with an error" in refusal(broken, "draw(second)", failed=[0])
+    assert refusal(broken, "draw(first)", failed=[0]) == ""
+
+
+def test_a_magic_sets_names_only_if_it_runs_its_code_here():
+    timed = "get_ipython().run_line_magic('time', 'radii = [3]')"
+    assert "before `radii` changed" in refusal(timed, "draw(first)")
+    written = "get_ipython().run_cell_magic('writefile', 'mine.py', 'radii = [3]')"
+    assert refusal(written, "draw(first)") == ""

@@ -40,6 +40,7 @@ ADAPTED = "**Adapted: not the published figure.**"
 class Notebook:
     def __init__(self, client, cells, folder):
         self.client, self.cells, self.folder, self.text = client, cells, folder, ""
+        self.complaints = []  # what the kernel has printed, as it does if one of our hooks fails
 
     def run(self, *names):
         """The Markdown that these cells show, or the first error."""
@@ -55,6 +56,8 @@ class Notebook:
                 shown.append(f"ERROR {content['evalue']}")
             elif text:
                 shown.append(text)
+            elif "Error in callback" in content.get("text", ""):
+                self.complaints.append(content["text"])
             self.pictures += "image/png" in content.get("data", {})
             self.png = content.get("data", {}).get("image/png", getattr(self, "png", ""))
 
@@ -91,8 +94,11 @@ def kernel(tmp_path_factory):
 
 @pytest.fixture
 def notebook(kernel):
-    """A downloaded notebook that has not run, in a kernel with no variables and no history."""
-    client, folder = kernel
+    return downloaded(*kernel)
+
+
+def downloaded(client, folder):
+    """A notebook that has not run, in a kernel with no variables and no history."""
     cells = [v4.new_code_cell(code, metadata={"tags": [name]}) for name, code in SOURCES.items()]
     cells = [v4.new_markdown_cell("# A"), *cells, v4.new_markdown_cell("Top: {glue:text}`top`")]
     offered = code_cells(for_page(v4.new_notebook(cells=cells), folder, None))
@@ -180,6 +186,8 @@ def test_a_changed_figure_does_not_pass_for_the_published_one(notebook, cells, a
         ("measure", "power = 1", "power = 2", True),
         ("setup", "book = ", "plt.rcParams['font.size'] = 20\nbook = ", True),
         ("measure", "power = 1", "power = 1\nplt.style.use('ggplot')", True),
+        ("measure", "power = 1", "# Parameters\npower = 2", True),
+        ("measure", "]})", "]})\ntable.y *= 2; table", True),
         ("draw", 'result="R")', 'result="R")\nplt.savefig("mine.png")', False),
         ("parameters", "size = 4", "size = 4\nmine = [1, 2]", False),
     ],
@@ -191,9 +199,93 @@ def test_an_edit_is_known_in_a_kernel_that_never_drew_the_original(
     assert notebook.run().startswith(ADAPTED) == adapted
 
 
-def test_a_figure_keeps_its_caption_after_code_that_has_no_part_in_it(notebook):
-    mine = "mine = [kappa] * 3\nprint(sum(mine))"
+@pytest.mark.parametrize(
+    "mine",
+    [
+        "mine = [kappa] * 3\nprint(sum(mine))",
+        "# Parameters\nmine = 3",
+        "import pandas as pd\nmine = pd.Series([1])",
+        "pd.options.display.max_rows = 99\nplt.rcParams['savefig.dpi'] = 600",
+    ],
+)
+def test_a_figure_keeps_its_caption_after_code_that_has_no_part_in_it(notebook, mine):
     assert notebook.run("parameters", "setup", mine, "measure", "draw") == "**T.** C"
+
+
+def test_an_interrupted_experiment_is_not_drawn(notebook):
+    notebook.run()
+    notebook.run(notebook.cells["measure"].replace("= 1", "= 2\nraise KeyboardInterrupt"))
+    assert "stopped with an error" in notebook.run("draw")
+    assert notebook.run().startswith("**T.** C")
+
+
+def test_a_style_has_no_part_in_a_table(notebook):
+    notebook.cells |= SOURCES
+    notebook.run("parameters", "setup", "measure")
+    assert notebook.run("plt.rc('font', size=20)", "book.table(table, caption='C')")[0] == "C"
+
+
+def test_undoing_an_edit_to_the_style_brings_the_caption_back(notebook):
+    restyled = notebook.cells["setup"].replace("book = ", "plt.rc('font', size=20)\nbook = ")
+    assert notebook.run("parameters", restyled, "measure", "draw").startswith(ADAPTED)
+    assert notebook.run().startswith("**T.** C")
+
+
+def test_a_readers_style_is_still_known_after_the_parameters_change(notebook):
+    notebook.run("parameters", "setup", "plt.rc('axes', facecolor='pink')")
+    notebook.edit("parameters", "1.5", "2.0")
+    assert ADAPTED in notebook.run()
+
+
+def test_a_figure_that_an_import_has_changed_is_saved_as_adapted(notebook):
+    notebook.run()
+    (notebook.folder / "mine.py").write_text("def range(n):\n    return [0, 1, 5]")
+    assert notebook.run("from mine import range", "measure", "draw").startswith(ADAPTED)
+    assert "Adapted" in notebook.saved()
+
+
+@pytest.mark.parametrize("extra", ["ax.axis('equal')", "fig.colorbar(ax.scatter(0, 0, c=[1]))"])
+def test_saving_or_showing_a_figure_does_not_change_it(extra, monkeypatch, kernel):
+    monkeypatch.setitem(SOURCES, "draw", SOURCES["draw"].replace("ax.set(", f"{extra}\nax.set("))
+    notebook = downloaded(*kernel)
+    notebook.run(*notebook.cells, "name = 'habit.pdf'\nfig.savefig(name)", "fig")
+    assert "published" not in notebook.saved()
+
+
+def test_a_drawing_may_cut_down_its_own_table(notebook):
+    notebook.edit("draw", "fig, ax =", "table = table[table.k > 0]\nfig, ax =")
+    notebook.run()
+    assert "Adapted" in notebook.saved()
+
+
+def test_the_cell_that_changes_a_table_does_not_save_the_older_picture(notebook):
+    notebook.run()
+    notebook.edit("measure", "power = 1", "power = 2")
+    cell = notebook.cells["measure"] + '\nbook.save("line", "older.pdf")'
+    assert "`table` has changed since 'line' was drawn" in notebook.run(cell)
+    assert notebook.run("measure", "draw", 'import pandas as pd\nbook.save("line", "new.pdf")')
+    assert (notebook.folder / "new.pdf").exists()
+
+
+def test_a_refused_figure_says_so_if_matplotlib_saves_it(notebook):
+    notebook.run()
+    assert "ERROR" in notebook.run("kappa = 2.5", "draw")
+    notebook.run('fig.savefig("refused.pdf")')
+    words = pypdf.PdfReader(notebook.folder / "refused.pdf").pages[0].extract_text()
+    assert "not the published figure" in words
+
+
+def test_everyday_cells_disturb_nothing(notebook):
+    notebook.run()
+    cells = ["", "# a note", "%matplotlib inline", "table?", "%time 1", "del fig", "setup"]
+    assert notebook.run(*cells, "measure") == ""
+    notebook.client.execute_interactive("1 / 0", store_history=False, stop_on_error=False)
+    assert notebook.run("draw") == "**T.** C"
+    again = notebook.cells["draw"].splitlines()[-1]
+    assert "ERROR" not in notebook.run(f"{again}\n{again}") and notebook.pictures == 2
+    assert "published" not in notebook.saved()
+    assert notebook.run("%reset -f", *notebook.cells).startswith("**T.** C")
+    assert notebook.complaints == []
 
 
 @pytest.mark.parametrize(
