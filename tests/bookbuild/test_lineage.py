@@ -123,3 +123,7 @@ def test_a_magic_sets_names_only_if_it_runs_its_code_here():
     assert "before `radii` changed" in refusal(timed, "draw(first)")
     written = "get_ipython().run_cell_magic('writefile', 'mine.py', 'radii = [3]')"
     assert refusal(written, "draw(first)") == ""
+
+
+def test_the_name_of_a_caught_exception_comes_from_no_other_cell():
+    assert needs("try:\n    f()\nexcept Fault as error:\n    g(error)") == {"f", "g", "Fault"}
