@@ -17,7 +17,7 @@ from mfcore import __version__
 FOLDER = "downloads"  # of the site
 
 # Only these go in the archive, so that data which a reader keeps in the checkout are not published.
-_AT_THE_TOP = (
+_FILES = (
     ".gitattributes",
     ".gitignore",
     "CHANGELOG.md",
@@ -27,7 +27,9 @@ _AT_THE_TOP = (
     "README.md",
     "_config.yml",
     "_toc.yml",
+    "chapters/ruff.toml",
     "eslint.config.*",
+    "mfcore/figures/book.mplstyle",
     "package*.json",
     "pyproject.toml",
     "requirements*.txt",
@@ -70,7 +72,7 @@ def install_command(site: Site) -> str:
 def listing(source_root: Path) -> list[Path]:
     """The project's files, relative to its top."""
     found: set[Path] = set()
-    for pattern in _AT_THE_TOP:
+    for pattern in _FILES:
         found.update(source_root.glob(pattern))
     for folder in _WHOLE_FOLDERS:
         found.update(under(source_root / folder))

@@ -23,11 +23,17 @@ _MASS_TOLERANCE = 1e-4
 
 
 class Bound(NamedTuple):
-    """What `context_free_bound` found. A level that is not positive says nothing."""
+    """What `context_free_bound` found. A level that is not positive says nothing.
 
-    #: No map without context has a lower worst error on the task's held-out laws.
+    Attributes
+    ----------
+    level : float
+        No map without context has a lower worst error on the task's held-out laws.
+    coarse : float
+        The same integral on a grid of twice the spacing. The difference estimates its error.
+    """
+
     level: float
-    #: The same integral on a grid of twice the spacing. The difference estimates its error.
     coarse: float
 
 

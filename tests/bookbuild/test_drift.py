@@ -109,7 +109,7 @@ def test_only_decoration_is_exempt():
 
 def test_every_column_needs_a_meaning_and_every_meaning_a_column():
     frame = TABLE[["x", "y"]]
-    assert list(tables.meanings(frame, {"y": "up", "x": "along"}, "f")) == ["x", "y"]
+    assert list(tables.meanings(frame, {"y": "up", "x": "along"}, "f")) == ["y", "x"]
     with pytest.raises(FigureError, match=r"what \['y'\] mean"):
         tables.meanings(frame, {"x": "along", "y": " "}, "f")
     with pytest.raises(FigureError, match=r"describes \['z'\]"):

@@ -30,7 +30,8 @@ def page_name(path):
 
 def test_contents_list_every_page_and_the_chapters_numbers_rise():
     toc = yaml.safe_load(read("_toc.yml"))
-    pages = [p for f in ("chapters", "docs") for p in (ROOT / f).glob("*.*") if p.suffix != ".bib"]
+    files = [p for folder in ("chapters", "docs") for p in (ROOT / folder).glob("*.*")]
+    pages = [p for p in files if p.suffix not in (".bib", ".toml")]
     listed = [name for part in toc["parts"] for name in pages_of(part)]
     assert {toc["root"], *listed} == {"CHANGELOG", *(page_name(p) for p in pages if p.is_file())}
     numbered = [name for part in toc["parts"] if "numbered" in part for name in pages_of(part)]
