@@ -136,7 +136,8 @@ def _atoms_panel() -> Any:
 
 
 def _attention_marks() -> list[Any]:
-    targets = {"to": [0, 1], "rise": list(_RISE.values())}  # the places of the bulk and the key
+    # The bulk is at 0 and the key at 1.
+    targets: dict[str, Any] = {"to": [0, 1], "rise": list(_RISE.values())}
     points = {name: np.repeat(values, len(_ARCH)) for name, values in targets.items()}
     points["angle"] = np.tile(_ARCH, 2)
     share = "datum.to ? datum.weight : datum.b / datum.D"
