@@ -85,11 +85,14 @@ def draw_stems(ax: Axes, atoms: pd.DataFrame) -> None:
     floor = 10 ** (np.floor(np.log10(mass.min())) - 6)  # leaves room for an arrow under the key
     ax.set(yscale="log", ylim=(floor, 10))
 
+    # The bulk's name and its share keep to the side away from the query.
+    is_aligned = place["query"] > 0
+    on_the_right = "key" if is_aligned else "bulk"
     for index, name in enumerate(["query", "key", "bulk"]):
         style = figures.series(index, markersize=7)
         ax.plot(place[name], mass[name], **style)
         ax.vlines(place[name], floor, mass[name], color=style["color"])
-        nudge, side = (0.15, "left") if name == "bulk" else (-0.15, "right")
+        nudge, side = (0.15, "left") if name == on_the_right else (-0.15, "right")
         ax.text(place[name] + nudge, 3 * floor, name, ha=side, color=style["color"])
 
     heights = {"key": 2000 * floor, "bulk": mass["query"] / 1000}
@@ -97,8 +100,9 @@ def draw_stems(ax: Axes, atoms: pd.DataFrame) -> None:
         width = 0.8 + 3 * share[name]
         figures.arrow(ax, (place["query"], height), (place[name], height), color=BLUE, lw=width)
     to_key = f"{_percent(share['key'])} of its\nattention"
-    figures.note(ax, to_key, (0.2, 3 * heights["key"]), color=BLUE)
-    figures.note(ax, _percent(share["bulk"]), (0.2, heights["bulk"] / 2), color=BLUE)
+    figures.note(ax, to_key, (max(place["query"], 0) + 0.2, 3 * heights["key"]), color=BLUE)
+    across, side = (-0.2, "right") if is_aligned else (0.2, "left")
+    figures.note(ax, _percent(share["bulk"]), (across, heights["bulk"] / 2), color=BLUE, ha=side)
 
 
 def live_chart(kappa: float, place: float, rarity: int) -> Any:
