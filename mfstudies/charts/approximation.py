@@ -49,6 +49,9 @@ def draw_triangle(ax: Axes, rows: pd.DataFrame, target: Gaussian) -> None:
     its length in ``output_w1``.
     """
     reach = max(_LEAST_REACH, 3 * np.sqrt(target.cov.diagonal().max()))
+    for name in _CORNERS:  # a poor model's cloud may lie further out
+        offsets = rows.loc[rows["series"] == name, ["x1", "x2"]] - target.mean
+        reach = max(reach, offsets.abs().max(axis=1).quantile(0.95))
     xlim, ylim = target.mean[:, None] + [-reach, reach]
     for name, (label, (left, bottom), colour, size) in _CORNERS.items():
         cloud = rows[rows["series"] == name]
