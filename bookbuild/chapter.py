@@ -340,6 +340,8 @@ def _printed(x: Any, spec: str) -> str:
     """Text as it is, or a number in the given format, with a true minus sign."""
     if isinstance(x, str):
         return x
+    if isinstance(x, float) and math.isnan(x):
+        return "(unknown)"  # as a proved limit is, once an edit has left its hypotheses
     text = re.sub(r"^-(?=0\.?0*%?$)", "", format(x, spec))  # what rounds to zero has no sign
     return re.sub(r"^-(?=\d)", "−", text)
 

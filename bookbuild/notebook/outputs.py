@@ -84,7 +84,7 @@ def mark(figure: Figure, text: str) -> None:
     lend_fonts(figure)
     middle = figure.bbox.height / 2
     if any(legend.get_window_extent().y1 < middle for legend in figure.legends):
-        figure.texts[-1].set(y=1.01, va="bottom")
+        figure.texts[-1].set(y=1.03, va="bottom")
 
 
 def forget_layout(figure: Figure) -> None:

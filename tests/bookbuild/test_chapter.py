@@ -148,6 +148,12 @@ def test_a_quoted_number_has_a_true_minus_sign_unless_it_rounds_to_zero(shown, x
     assert book._record.values["x"] == text
 
 
+def test_a_quoted_nan_is_called_unknown(shown):
+    book = chapter.Chapter("01-a", session(CELL))
+    book.value("x", float("nan"), ".0%")
+    assert book._record.values["x"] == "(unknown)"
+
+
 def test_a_csv_has_the_order_of_the_meanings(in_build, tmp_path):
     book = chapter.Chapter("01-a", session(CELL))
     book.table(pd.DataFrame({"y": [2], "x": [1]}), id="t", columns={"x": "in", "y": "out"})
