@@ -25,6 +25,13 @@ _OPENING_CODE = (
     "**The code** begins with the chapter's parameters, its imports and the experiment behind the "
     "picture above. All that is shown on this page runs, in order, as a script."
 )
+# What a fold is called, by the tag of its first cell.
+_SUMMARIES = {
+    "setup": "Setup code",
+    "draw": "Drawing code",
+    "table": "Table code",
+    "quote": "Code for the text's numbers and checks",
+}
 
 Cells = list[NotebookNode]
 
@@ -145,7 +152,8 @@ def _folds(group: list[_Parts]) -> Cells:
     for solves, run in itertools.groupby(group, key=lambda parts: "solution" in tags(parts.cell)):
         code = [cell for parts in run for cell in (*parts.anchors, parts.cell)]
         classes = "book-code"
-        summary = "Code"
+        jobs = [tag for cell in code for tag in tags(cell) if tag in _SUMMARIES]
+        summary = _SUMMARIES[jobs[0]] if jobs else "Code"
         if solves:
             classes = "book-code book-solution"  # which is printed with its solution
             summary = "The solution's program"

@@ -15,7 +15,7 @@ def order_of(words, outputs):
     cells = [
         v4.new_markdown_cell("# Title\n\nQuestion."),
         v4.new_code_cell("experiment()"),
-        v4.new_code_cell("drawing()", outputs=outputs, metadata={"tags": ["hide-input"]}),
+        v4.new_code_cell("drawing()", outputs=outputs, metadata={"tags": ["draw", "hide-input"]}),
         v4.new_markdown_cell("Comment.\n\n(result)=\n## Result"),
     ]
     page = chapter_page(v4.new_notebook(cells=cells), Record("01-a"), str)
@@ -29,5 +29,5 @@ def test_the_opening_picture_and_its_text_come_before_their_code():
 
 
 def test_an_opening_without_a_picture_keeps_its_order():
-    words = ["Question", "experiment()", "drawing()", "Comment", "(result)=\n##"]
+    words = ["Question", "experiment()", "Drawing code", "drawing()", "Comment", "(result)=\n##"]
     assert order_of(reversed(words), []) == words
