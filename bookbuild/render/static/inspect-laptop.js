@@ -30,9 +30,9 @@ async () => {
     if (!isChapter || isLedgerOrAbsent) return [];
     const top = firstPictureTop();
     if (top === undefined) {
-      // A chapter that shows all its code, as the methods do, has the code for its subject.
-      const showsAllCode = all(".cell_input").length > 0 && all(".book-code").length === 0;
-      return showsAllCode ? [] : ["the chapter has no picture"];
+      // A chapter that shows code and draws nothing, as the methods do, is about its code.
+      const isAboutCode = all(".cell_input").length > 0 && all(".tag_draw").length === 0;
+      return isAboutCode ? [] : ["the chapter has no picture"];
     }
     return top > innerHeight - GLIMPSE ? [`the first picture begins ${top} pixels down`] : [];
   }

@@ -39,6 +39,7 @@ FAULTS = {
     "markup-alias": ("markup", "<p>Alias for field number 0</p>"),
     "04-late": ("opening", f'<p style="height: 780px">Words</p>{PICTURE}'),
     "05-bare": ("opening", "<p>Words</p>"),
+    "06-lost": ("opening", '<div class="tag_draw"><div class="cell_input">plot()</div></div>'),
     "code-long": ("code", LONG_LINE),
     "access-name": ("accessibility", "<button></button>"),
     "access-dark": (
@@ -77,6 +78,7 @@ def write_faults(site, root):
     for name, body in {
         "clean": CLEAN,
         "03-early": PICTURE,
+        "07-code": '<details class="book-code"><div class="cell_input">setup()</div></details>',
         **{n: body for n, (_, body) in FAULTS.items()},
     }.items():
         script = '<script defer src="_static/tex-svg-full.js"></script>' if r"\(" in body else ""
@@ -97,6 +99,7 @@ def test_fault_is_found(problems, name):
 
 def test_lookalikes_pass(problems):
     assert rules(problems, "clean.html") == rules(problems, "03-early.html") == set()
+    assert rules(problems, "07-code.html") == set()
 
 
 def test_downloads_are_checked(problems):
