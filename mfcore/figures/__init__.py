@@ -17,7 +17,7 @@ It also has these constants.
   ``panel`` and ``series``, and of ``low`` and ``high``.
 """
 
-from .labels import frame, legend, plain_ticks
+from .labels import frame, legend, log_axes, plain_ticks
 from .layout import label_panels, own_rows, panels, slide, subplots
 from .marks import arrow, band, curves, ellipse, note
 from .style import (
@@ -56,6 +56,7 @@ __all__ = [
     "frame",
     "label_panels",
     "legend",
+    "log_axes",
     "note",
     "own_rows",
     "panels",

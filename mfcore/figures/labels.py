@@ -81,6 +81,13 @@ def _labelled(ax: Axes) -> list[tuple[Any, str]]:
     return list(zip(handles, labels, strict=True))
 
 
+def log_axes(ax: Axes, xticks: ArrayLike | None = None) -> None:
+    """Make both axes logarithmic, with `plain_ticks`. Call it once the curves are drawn."""
+    ax.set(xscale="log", yscale="log")
+    plain_ticks(ax.xaxis, xticks)
+    plain_ticks(ax.yaxis)
+
+
 def plain_ticks(axis: Axis, ticks: ArrayLike | None = None) -> None:
     """Label a logarithmic axis with plain numbers: at `ticks`, or else at round values.
 
