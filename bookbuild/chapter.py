@@ -68,7 +68,7 @@ class Chapter:
         self._in_build = bool(output)
         self._result = result
         self._screen = Screen(self._session)
-        self._outlet = Publisher(folder, settings) if self._in_build else self._screen
+        self._outlet = Publisher(folder, self._session) if self._in_build else self._screen
         self._record = record.Record(
             name,
             kind=settings.kind,

@@ -58,7 +58,7 @@ def stamp(figure: Figure, label: str) -> None:
     line_length = int(_CHARACTERS_PER_INCH * figure.get_figwidth() / NOTICE_SIZE)
     words = textwrap.fill(stamp_text(drawable(label)), line_length, max_lines=_MOST_LINES)
     look: dict[str, Any] = {"color": _STAMP_RED, "bbox": _STAMP_BOX, "size": NOTICE_SIZE}
-    figure.text(0.5, 1.02, words, ha="center", va="bottom", parse_math=False, **look)
+    figure.text(0.5, 1.02, words, ha="center", va="bottom", parse_math=False, gid=_NOTICE, **look)
 
 
 def footnote(figure: Figure, text: str, size: float = NOTICE_SIZE) -> None:

@@ -10,7 +10,7 @@ from pandas import DataFrame
 from bookbuild import record
 from bookbuild.errors import FigureError
 from bookbuild.notebook import display, drift, live, outputs, tables
-from bookbuild.parameters import Settings
+from bookbuild.notebook.session import Session
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 class Publisher:
     """Writes to ``folder``. `bookbuild.notebook.screen.Screen` takes its place outside a build."""
 
-    def __init__(self, folder: Path, settings: Settings) -> None:
+    def __init__(self, folder: Path, session: Session) -> None:
         self._folder = folder
-        self._settings = settings
+        self._settings = session.settings
+        self._gallery = session.gallery
         self._chart_bytes = 0
 
     def require_current(self) -> None:
@@ -54,6 +55,7 @@ class Publisher:
         tables.write_csv(table, self._folder / f"{entry.id}.csv")
         for name, picture in pictures.items():
             self._write_picture(picture, name)
+            self._gallery.add(name, picture, is_adapted=False)  # for `Chapter.save`
         png = (self._folder / f"{entry.id}.png").read_bytes()
         display.figure(entry, png, chart="")  # the renderer takes the chart from its file
         display.markdown(entry.full_caption, kind="caption", id=entry.id)

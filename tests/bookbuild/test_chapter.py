@@ -154,6 +154,15 @@ def test_a_quoted_nan_is_called_unknown(shown):
     assert book._record.values["x"] == "(unknown)"
 
 
+def test_a_figure_can_be_saved_during_a_build_with_a_line_for_its_stamp(in_build, tmp_path):
+    book = chapter.Chapter("01-a", session(CELL, "size += 1"))
+    book.figure(Figure(figsize=(4, 1)), "a-line", **ONE_POINT, **TEXTS)
+    book.save("a-line", "mine.svg")
+    assert "NOT THE PUBLISHED FIGURE" in (tmp_path / "a-line.svg").read_text()
+    saved = (tmp_path / "mine.svg").read_text()
+    assert "not the published figure" in saved and "NOT THE PUBLISHED FIGURE" not in saved
+
+
 def test_a_csv_has_the_order_of_the_meanings(in_build, tmp_path):
     book = chapter.Chapter("01-a", session(CELL))
     book.table(pd.DataFrame({"y": [2], "x": [1]}), id="t", columns={"x": "in", "y": "out"})
